@@ -1,0 +1,3 @@
+from hnsc_dist.cli.main import main
+
+main()

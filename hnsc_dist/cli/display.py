@@ -1,0 +1,47 @@
+"""Tables and findings in a terminal. Users' text is never read as markup."""
+
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hnsc_dist.report.blocks import format_cell
+
+console = Console(markup=False, highlight=False, emoji=False)
+_MOST_CANCERS_SHOWN = 3
+
+
+def print_table(title: str, rows: Any) -> None:
+    if rows.empty:
+        return
+    table = Table(title=Text(title, "bold"), title_justify="left", box=None, pad_edge=False, min_width=len(title))
+    for name, kind in rows.dtypes.items():
+        table.add_column(Text(str(name)), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
+    for row in rows.itertuples(index=False):
+        table.add_row(*(Text(format_cell(cell)) for cell in row))
+    # A pipe has no width of its own, and a folded line would defeat grep.
+    (console if console.is_terminal else Console(width=250)).print(table, "")
+
+
+def print_cube(cube: Any) -> None:
+    from hnsc_dist.cube import describe
+    from hnsc_dist.cube.cohort import cohort
+
+    everyone = cohort(cube)
+    console.print(f"{cube.attrs['study']['name']} (cube format {cube.attrs['format_version']})\n")
+    print_table("Layers", describe.layer_table(cube))
+    print_table("Patients", describe.patient_table(everyone))
+    print_table("Overlap of layers", describe.overlap_table(everyone))
+    print_table("Left out, merged or renamed", describe.accounting_summary(describe.accounting(everyone)))
+
+
+def print_findings(findings: Any) -> None:
+    cancers = findings["cancer"].unique()
+    shown = cancers if len(cancers) <= _MOST_CANCERS_SHOWN else cancers[:1]
+    for cancer in shown:
+        console.print(f"\n{cancer}", style="bold")
+        for claim in findings["claim"][findings["cancer"] == cancer]:
+            console.print(f"- {claim}", soft_wrap=True)
+    if len(shown) < len(cancers):
+        console.print(f"\nThe report has {len(cancers) - len(shown)} more cancers.")

@@ -1,0 +1,130 @@
+"""The commands. Each imports what it needs only when it runs, so that help is instant."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hnsc_dist as hd
+from hnsc_dist.errors import UserError
+
+app = typer.Typer(
+    help="Cancer drivers, subtypes and prognosis from a cohort's omics files.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Source = Annotated[str, typer.Argument(metavar="STUDY_OR_CUBE", help="A study file, or a cube (a path or s3://).")]
+Out = Annotated[str, typer.Option("--out", metavar="OUT", help="The folder to write (a path or s3://).")]
+Methods = Annotated[list[str] | None, typer.Option("--method", metavar="M", help="Run only this method. Repeatable.")]
+Cancers = Annotated[list[str] | None, typer.Option("--cancer", metavar="C", help="Use only this cancer. Repeatable.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="'local' for a private Ray; 'auto' or an address for a cluster.")
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Tasks that run at once. The default is every core.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="Seed of every random draw.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(hd.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of each step that fails.")] = False,
+) -> None:
+    log = logging.getLogger("hnsc_dist")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+@app.command()
+def demo(
+    out: Annotated[str, typer.Argument(help="A local folder.")],
+    ray: Ray = None,
+    workers: Workers = None,
+    seed: Seed = 0,
+) -> None:
+    """Simulate a small study and run it."""
+    run(str(hd.simulate(Path(out, "study"), tumors=300, seed=seed)), out, ray=ray, workers=workers, seed=seed)
+
+
+@app.command()
+def simulate(
+    folder: Annotated[str, typer.Argument(metavar="DIR")],
+    tumors: Annotated[int, typer.Option(metavar="N")] = 400,
+    genes: Annotated[int, typer.Option(metavar="G")] = 2000,
+    cancers: Annotated[int, typer.Option(metavar="C")] = 1,
+    seed: Seed = 0,
+    null: Annotated[
+        bool, typer.Option("--null", help="Unlink survival from everything, and alterations from expression.")
+    ] = False,
+) -> None:
+    """Write ordinary input files, DIR/study.yaml, and the planted truth."""
+    typer.echo(hd.simulate(folder, tumors=tumors, genes=genes, cancers=cancers, seed=seed, null=null))
+
+
+@app.command()
+def ingest(
+    study: Annotated[str, typer.Argument(help="A study file.")],
+    cube: Annotated[str, typer.Argument(help="A path or s3://.")],
+) -> None:
+    """Read a study's files into a cube."""
+    from hnsc_dist.cli.display import print_cube
+
+    print_cube(hd.ingest(study, cube))
+
+
+@app.command()
+def info(cube: Annotated[str, typer.Argument(help="A path or s3://.")]) -> None:
+    """Show a cube's layers, patients and overlaps, and what was left out and why."""
+    from hnsc_dist.cli.display import print_cube
+
+    print_cube(hd.open_cube(cube))
+
+
+@app.command()
+def run(
+    source: Source,
+    out: Out,
+    method: Methods = None,
+    cancer: Cancers = None,
+    protocol: Annotated[str | None, typer.Option(metavar="paper", help="Use each paper's exact settings.")] = None,
+    ray: Ray = None,
+    workers: Workers = None,
+    seed: Seed = 0,
+) -> None:
+    """Run the methods, and write tables, figures and report.html. Exits with 1 if a step failed."""
+    from hnsc_dist.cli.display import print_findings
+
+    with hd.use_engine(ray=ray, workers=workers):
+        finished = hd.run(source, out, methods=method, cancers=cancer, protocol=protocol, seed=seed)
+    print_findings(finished.findings)
+    typer.echo(f"\nReport: {out.rstrip('/')}/report.html")
+    for step in finished.failed:
+        typer.echo(f"Failed: {step['step']} of {step['cancer']}. {step['reason']}", err=True)
+    if finished.failed:
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    try:
+        app(prog_name="hnsc-dist")
+    except UserError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except (PermissionError, FileNotFoundError, NotADirectoryError, FileExistsError) as error:
+        typer.echo(f"Error: {error}. Check the path, and that you may read and write there.", err=True)
+        sys.exit(2)
+    except OSError as error:
+        typer.echo(f"Error: {error}. Finished steps are kept: run the same command again to go on.", err=True)
+        sys.exit(1)

@@ -1,0 +1,157 @@
+"""One tumor a patient, with the layers aligned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hnsc_dist.cube.schema import LAYERS
+from hnsc_dist.errors import Unsupported, UserError, listing, suggest
+from hnsc_dist.frames import to_frame
+
+_PREFERENCE = {"primary": 0, "tumor": 1, "metastasis": 2, "new primary": 3, "recurrence": 4}
+# Most of TCGA's melanomas were sampled as metastases; in its other cancers the clock starts at the primary tumor.
+_CANCERS_OF_METASTASES = {"SKCM"}
+
+
+@dataclass(frozen=True, repr=False)
+class Cohort:
+    """Patients of one or more cancers, in order of cancer and then of name.
+
+    ``cohort.expression``, or ``cohort["expression"]``, is a lazy (patient, gene) array with a row for every patient,
+    NaN where not assayed; so are the other layers.
+    """
+
+    cube: xr.DataTree
+    clinical: pd.DataFrame
+    samples: pd.DataFrame
+    """The samples of these cancers, a row for each layer that holds one, with `left_out` empty for those in use."""
+
+    @property
+    def patients(self) -> pd.Index:
+        return self.clinical.index
+
+    @property
+    def cancers(self) -> list[str]:
+        return list(self.clinical["cancer"].unique())
+
+    @property
+    def assayed(self) -> pd.DataFrame:
+        """Which patient has which layer."""
+        layers = [name for name in LAYERS if name in self.cube.children]
+        return pd.DataFrame({name: self.patients.isin(self._rows(name).index) for name in layers}, self.patients)
+
+    @property
+    def layers(self) -> list[str]:
+        return [name for name, held in self.assayed.any().items() if held]
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        unused = self.samples[(self.samples["left_out"] != "") & self.samples["cancer"].isin([*self.cancers, ""])]
+        return unused[["cancer", "layer", "sample", "left_out"]].rename(columns={"left_out": "reason"})
+
+    def _rows(self, layer: str) -> pd.Series:
+        used = self.samples[(self.samples["layer"] == layer) & (self.samples["left_out"] == "")]
+        return used.set_index("patient")["row"]
+
+    def _take(self, layer: str, rows: np.ndarray) -> xr.DataArray:
+        stored = self.cube[layer][layer]
+        return stored.isel(sample=rows).drop_vars(["patient", "cancer", "kind", "source_id"])
+
+    def __getitem__(self, layer: str) -> xr.DataArray:
+        if layer not in self.layers:
+            raise Unsupported(f"{listing(self.cancers)} has no {layer} layer.")
+        rows = self._rows(layer).reindex(self.patients).dropna().astype(int)
+        values = self._take(layer, rows.to_numpy()).drop_vars("sample").rename(sample="patient")
+        values = values.assign_coords(patient=rows.index.to_numpy())
+        return values if len(rows) == len(self) else values.reindex(patient=self.patients.to_numpy())
+
+    def __getattr__(self, name: str) -> Any:
+        if name in LAYERS:
+            return self[name] if name in self.layers else None
+        raise AttributeError(name)
+
+    def __len__(self) -> int:
+        return len(self.clinical)
+
+    def normals(self, layer: str) -> xr.DataArray:
+        """Normal tissue of these cancers, as a lazy (sample, feature) array. Blood is no reference for a tissue."""
+        held = self.samples[(self.samples["layer"] == layer) & self.samples["cancer"].isin(self.cancers)]
+        blood = held["sample"].str.fullmatch(r"TCGA-.{7}-1[03]")
+        return self._take(layer, held["row"][(held["kind"] == "normal") & ~blood].to_numpy())
+
+    def select(self, keep: pd.Series | np.ndarray) -> "Cohort":
+        """The patients for whom `keep` is true, such as ``cohort.select(cohort.clinical.hpv == "negative")``."""
+        return replace(self, clinical=self.clinical[keep])
+
+    def having(self, *layers: str) -> "Cohort":
+        return self.select(self.assayed.reindex(columns=layers, fill_value=False).all(axis=1))
+
+    def within(self, cancer: str) -> "Cohort":
+        return self.select(self.clinical["cancer"] == cancer)
+
+    def outcome(self, endpoint: str) -> pd.DataFrame:
+        """`time` in days and `event` for "os" or "pfi", for patients with a known status and follow-up above zero."""
+        given = self.clinical.reindex(columns=[f"{endpoint}_days", f"{endpoint}_event"])
+        known = given.set_axis(["time", "event"], axis=1).astype(float).dropna()
+        return known[known["time"] > 0].astype({"event": bool})
+
+    def knowledge(self, name: str) -> pd.DataFrame | None:
+        held = "knowledge" in self.cube.children and name in self.cube["knowledge"].children
+        return to_frame(self.cube[f"knowledge/{name}"].to_dataset()) if held else None
+
+    def __repr__(self) -> str:
+        layers = ", ".join(f"{name} {count:,}" for name, count in self.assayed.sum().items() if count)
+        return f"<Cohort {listing(self.cancers)}: {len(self):,} patients; {layers}>"
+
+
+def _sample_table(cube: xr.DataTree) -> pd.DataFrame:
+    names = ["sample", "patient", "cancer", "kind"]
+    tables = [pd.DataFrame(columns=[*names, "layer", "row"], dtype=object)]
+    for layer in (name for name in LAYERS if name in cube.children):
+        table = to_frame(cube[layer].to_dataset().assign_attrs(columns=names))
+        tables.append(table.assign(layer=layer, row=np.arange(len(table))))
+    return pd.concat(tables, ignore_index=True).astype({"row": int})
+
+
+def _reasons_left_out(samples: pd.DataFrame) -> pd.Series:
+    """Each patient's tumor is the eligible one in most layers; a tie goes to the primary, then to the first name."""
+    any_tumor = ~samples["sample"].str.startswith("TCGA-") | samples["cancer"].isin(_CANCERS_OF_METASTASES)
+    eligible = (samples["kind"] == "primary") | (any_tumor & samples["kind"].isin(list(_PREFERENCE)))
+    ranked = samples[eligible].assign(
+        missing=-samples.groupby("sample")["layer"].transform("size"), rank=samples["kind"].map(_PREFERENCE)
+    )
+    chosen = ranked.sort_values(["missing", "rank", "sample"]).drop_duplicates("patient")["sample"]
+    reasons = {
+        "no clinical row": samples["cancer"] == "",
+        "normal tissue, kept as a reference": samples["kind"] == "normal",
+        "not a primary tumor": ~eligible,
+        "another tumor of this patient is used, and two tumors' layers are never paired": ~samples["sample"].isin(
+            chosen
+        ),
+    }
+    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), samples.index, dtype=object)
+
+
+def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Cohort:
+    """Select one cancer, several, or by default all. A patient needs a tumor in at least one layer."""
+    if not isinstance(cube, xr.DataTree):
+        raise UserError("cohort() takes an open cube: hd.cohort(hd.open_cube(path), cancer).")
+    stored = cube["clinical"].to_dataset()
+    clinical = to_frame(stored).set_axis(pd.Index(stored["patient"].to_numpy().astype(object), name="patient"))
+    clinical = clinical.mask(clinical == "").sort_values(["cancer", "patient"])
+    samples = _sample_table(cube)
+    samples["left_out"] = _reasons_left_out(samples)
+    if len(samples):
+        clinical = clinical[clinical.index.isin(samples["patient"][samples["left_out"] == ""])]
+    if cancer:
+        present = {name.casefold(): name for name in clinical["cancer"].unique()}
+        wanted = [cancer] if isinstance(cancer, str) else cancer
+        for name in wanted:
+            if name.casefold() not in present:
+                raise UserError(f"The cube has no tumors of '{name}'. {suggest(name, present.values())}")
+        clinical = clinical[clinical["cancer"].isin([present[name.casefold()] for name in wanted])]
+    return Cohort(cube, clinical, samples)

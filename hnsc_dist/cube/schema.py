@@ -1,0 +1,54 @@
+"""Every variable of the cube, declared once. The writer, the checks and the reference page follow from this."""
+
+from dataclasses import dataclass
+
+FORMAT = "hnsc-dist cube"
+FORMAT_VERSION = 1
+
+MAX_SAMPLES = 65_000
+# Samples are sorted by cancer, so one cancer is a few rows of chunks and one gene block is one column of them.
+SAMPLE_CHUNK = 256
+FEATURE_CHUNK = 1024
+NOT_ASSAYED_INT = -128
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    axis: str
+    dtype: str
+    meaning: str
+
+
+LAYERS = {
+    layer.name: layer
+    for layer in (
+        Layer("expression", "gene", "float32", "log2 abundance, or z-scores where they came as such"),
+        Layer("mirna", "feature", "float32", "log2 abundance, or z-scores where they came as such"),
+        Layer("methylation", "feature", "float32", "beta values or M-values, as given"),
+        Layer("copy_number", "gene", "int8", "GISTIC call, from -2 (deep deletion) to 2 (amplification)"),
+        Layer("mutations", "gene", "int8", "1 for a protein-altering variant, otherwise 0"),
+    )
+}
+
+SAMPLE_COORDINATES = {
+    "patient": "the patient whom the sample came from",
+    "cancer": "the patient's cancer; empty without a clinical row",
+    "kind": "primary, tumor (not further specified), new primary, recurrence, metastasis, normal or other",
+    "source_id": "the sample's identifier in the input file",
+    "library_size": "total reads, where the layer came as counts",
+    "variants": "number of protein-altering variants, in the mutations layer",
+}
+
+CLINICAL = {
+    "cancer": "the cancer or cohort",
+    "os_days": "days to death or last contact",
+    "os_event": "1 for death, 0 for censored",
+    "pfi_days": "days to progression or last contact",
+    "pfi_event": "1 for progression, 0 for censored",
+    "age": "years",
+    "sex": "female or male",
+    "stage": "0, I, II, III or IV; pathologic where given, else clinical",
+    "hpv": "positive or negative",
+    "response": "R (complete or partial response) or NR",
+}

@@ -1,0 +1,1 @@
+"""Studies that need no files of the user's own."""

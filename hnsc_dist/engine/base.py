@@ -1,0 +1,61 @@
+"""What an engine must offer, and the rules that every task runs under."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from functools import cache
+from sys import modules
+from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+Task = Callable[..., T]
+
+inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+
+
+class Engine(Protocol):
+    description: str
+    dask_config: dict[str, Any]
+
+    def map(self, task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...]) -> Generator[T]:
+        """Yield ``task(batch, *shared)`` for each batch, in order."""
+
+
+@cache
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding the native libraries takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def one_native_thread(user_api: str | None = None) -> AbstractContextManager[Any]:
+    return _thread_pools(len(modules)).limit(limits=1, user_api=user_api)
+
+
+def run_task(task: Task[T], batch: Any, *shared: Any) -> T:
+    token = inside_task.set(True)
+    try:
+        # OpenMP's limit belongs to the calling thread, so each task sets its own.
+        with one_native_thread("openmp"):
+            return task(batch, *shared)
+    finally:
+        inside_task.reset(token)
+
+
+def in_order(
+    pending: Iterable[Any], *, window: int, wait: Callable[[Any], T], cancel: Callable[[Any], Any]
+) -> Generator[T]:
+    """Draw from a lazy stream of submissions, with at most `window` unfinished or unread."""
+    flying: deque[Any] = deque()
+    try:
+        for submitted in pending:
+            flying.append(submitted)
+            if len(flying) >= window:
+                yield wait(flying.popleft())
+        while flying:
+            yield wait(flying.popleft())
+    finally:
+        for submitted in flying:
+            cancel(submitted)

@@ -1,0 +1,41 @@
+"""Tasks and Dask graphs on a Ray cluster that this process has joined."""
+
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import ray
+from ray.exceptions import RayTaskError
+from ray.util.dask import ray_dask_get
+
+from hnsc_dist.engine.base import T, Task, in_order, one_native_thread, run_task
+from hnsc_dist.errors import UserError
+
+
+@ray.remote(num_cpus=1)
+def _remote_task(task: Task[T], batch: Any, *shared: Any) -> T:
+    with one_native_thread("blas"):
+        return run_task(task, batch, *shared)
+
+
+def _result(reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except RayTaskError as error:
+        # Ray folds the worker's traceback into the message, which a user's mistake must not carry.
+        if isinstance(error.cause, UserError):
+            raise error.cause from None
+        raise
+
+
+class RayTasks:
+    def __init__(self, description: str, workers: int | None) -> None:
+        self.description = description
+        self.workers = workers
+        self.dask_config: dict[str, Any] = {"scheduler": ray_dask_get}
+
+    def map(self, task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...]) -> Generator[T]:
+        stored = [ray.put(value) for value in shared]
+        # More tasks than cores: an autoscaler adds nodes only while tasks are waiting.
+        window = self.workers or 4 * max(2, int(ray.cluster_resources().get("CPU", 0)))
+        submitted = (_remote_task.remote(task, batch, *stored) for batch in batches)
+        yield from in_order(submitted, window=window, wait=_result, cancel=ray.cancel)

@@ -1,0 +1,1 @@
+"""Numba and BLAS: arrays in, arrays out."""

@@ -1,0 +1,45 @@
+"""How kernels are compiled: serial, without the GIL, and cached on disk."""
+
+import getpass
+import tempfile
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+from filelock import FileLock
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Sums may be reordered into SIMD lanes. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call."""
+    return cast(Callable[P, R], numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper that must become part of its caller's loop for that loop to vectorize."""
+    return cast(Callable[P, R], numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that Python calls, with positional arguments."""
+    compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    ready: set[tuple[Any, ...]] = set()
+
+    @wraps(function)
+    def call(*args: Any) -> R:
+        types = tuple(map(compiled.typeof_pyval, args))
+        if types not in ready:
+            # Numba's disk cache is not safe for processes that fill it at once, as Ray's workers would.
+            with FileLock(Path(tempfile.gettempdir(), f"hnsc-dist-{getpass.getuser()}.lock")):
+                compiled.compile(types)
+            ready.add(types)
+        return cast(R, compiled(*args))
+
+    return cast(Callable[P, R], call)

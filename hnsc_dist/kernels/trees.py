@@ -1,0 +1,148 @@
+"""Agglomerative clustering on a square distance matrix, cuts of its tree, and co-membership counts."""
+
+import numpy as np
+
+from hnsc_dist.kernels.jit import helper, kernel
+
+LINKAGES = ("average", "complete", "ward")
+NOT_DRAWN = 255
+
+
+@kernel
+def submatrix(square: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(chosen)):
+        source, target = square[chosen[i]], out[i]
+        for j in range(len(chosen)):
+            target[j] = source[np.uint64(chosen[j])]
+
+
+@helper
+def _nearest(keys: np.ndarray, closed: np.ndarray) -> int:
+    least = closed.dtype.type(np.iinfo(closed.dtype).max)
+    for j in range(len(keys)):
+        least = min(least, closed.dtype.type(keys[j] | closed[j]))
+    first = np.int32(len(keys))
+    for j in range(len(keys)):
+        first = min(first, np.int32(j) if closed.dtype.type(keys[j] | closed[j]) == least else np.int32(len(keys)))
+    return first
+
+
+@helper
+def _join_rows(kept: np.ndarray, gone: np.ndarray, sizes: np.ndarray, a: int, b: int, linkage: int) -> None:
+    """The Lance-Williams update. Rounding must not bring the union nearer than both parts, or the chain could loop."""
+    size_a, size_b, between = sizes[a], sizes[b], kept[b]
+    if linkage == 0:
+        share = size_b / (size_a + size_b)
+        for j in range(len(kept)):
+            kept[j] = max(kept[j] + share * (gone[j] - kept[j]), min(kept[j], gone[j]))
+    elif linkage == 1:
+        for j in range(len(kept)):
+            kept[j] = max(kept[j], gone[j])
+    else:
+        for j in range(len(kept)):
+            total = (size_a + sizes[j]) * kept[j] + (size_b + sizes[j]) * gone[j] - sizes[j] * between
+            kept[j] = max(total / (size_a + size_b + sizes[j]), min(kept[j], gone[j]))
+
+
+@kernel
+def _merges(distances: np.ndarray, keys: np.ndarray, linkage: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest-neighbor chain. `keys` is the same memory as integers, whose minimum vectorizes."""
+    n, shut = len(distances), np.iinfo(keys.dtype).max
+    closed, sizes = np.zeros(n, keys.dtype), np.ones(n, distances.dtype)
+    pairs, heights, formed_at = np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.zeros(n)
+    # A row is brought up to date when it is next read: writing a column after each merge would miss the cache.
+    seen, newest = np.zeros(n, np.int64), np.full(n, -1)
+    chain, length = np.empty(n, np.int64), 0
+    for step in range(n - 1):
+        if length == 0:
+            chain[0], length = 0, 1
+        confirmed = False
+        while True:
+            a = chain[length - 2] if confirmed else chain[length - 1]
+            for earlier in range(seen[a], step):
+                other = pairs[earlier, 0]
+                if newest[other] == earlier:
+                    distances[a, other] = distances[other, a]
+            seen[a] = step
+            if confirmed:
+                break
+            closed[a] = shut
+            b = _nearest(keys[a], closed)
+            closed[a] = 0
+            confirmed = length > 1 and distances[a, chain[length - 2]] <= distances[a, b]
+            if not confirmed:
+                chain[length] = b
+                length += 1
+        length -= 2
+        a, b = min(chain[length], chain[length + 1]), max(chain[length], chain[length + 1])
+        pairs[step, 0], pairs[step, 1] = a, b
+        heights[step] = formed_at[a] = max(distances[a, b], formed_at[a], formed_at[b])
+        _join_rows(distances[a], distances[b], sizes, a, b, linkage)
+        sizes[a] += sizes[b]
+        closed[b], newest[a], newest[b], seen[a] = shut, step, -1, step + 1
+    return pairs, heights
+
+
+@kernel
+def _number_nodes(pairs: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    n = len(pairs) + 1
+    node, size = np.arange(n), np.ones(n)
+    tree = np.empty((n - 1, 4))
+    for step in range(n - 1):
+        a, b = pairs[step]
+        size[a] += size[b]
+        tree[step, 0], tree[step, 1] = min(node[a], node[b]), max(node[a], node[b])
+        tree[step, 2], tree[step, 3] = heights[step], size[a]
+        node[a] = n + step
+    return tree
+
+
+def agglomerate(distances: np.ndarray, linkage: str) -> np.ndarray:
+    """A tree in SciPy's linkage format. `distances` is overwritten, and holds squared distances for Ward's method."""
+    pairs, heights = _merges(distances, distances.view(f"i{distances.itemsize}"), LINKAGES.index(linkage))
+    order = np.argsort(heights, kind="stable")
+    return _number_nodes(pairs[order], np.sqrt(heights[order]) if linkage == "ward" else heights[order])
+
+
+@kernel
+def cut_tree(tree: np.ndarray, k: int) -> np.ndarray:
+    """Labels 0 to k - 1, from undoing the last k - 1 merges."""
+    n = len(tree) + 1
+    labels = np.zeros(2 * n - 1, np.uint8)
+    for step in range(n - 2, -1, -1):
+        undone = n - 1 - step
+        labels[int(tree[step, 0])] = labels[n + step]
+        labels[int(tree[step, 1])] = undone if undone < k else labels[n + step]
+    return labels[:n]
+
+
+@kernel
+def consensus_matrix(labels: np.ndarray) -> np.ndarray:
+    """Times together over times drawn together, from labels (resample, sample); 0 for a pair never drawn together."""
+    resamples, n = labels.shape
+    consensus = np.empty((n, n), np.float32)
+    together, drawn = np.empty(n, np.uint16), np.empty(n, np.uint16)
+    for i in range(n):
+        together[:], drawn[:] = 0, 0
+        for r in range(resamples):
+            row, own = labels[r], labels[r, i]
+            if own != NOT_DRAWN:
+                for j in range(n):
+                    together[j] += row[j] == own
+                    drawn[j] += row[j] != NOT_DRAWN
+        out = consensus[i]
+        for j in range(n):
+            out[j] = np.float32(together[j]) / max(np.float32(drawn[j]), np.float32(1))
+        out[i] = 1
+    return consensus
+
+
+@kernel
+def percent_histogram(consensus: np.ndarray) -> np.ndarray:
+    """Entries below the diagonal, counted by the least whole percentage that is no smaller than they are."""
+    counts = np.zeros((4, 101), np.int64)
+    for i in range(len(consensus)):
+        for j in range(i):
+            # Four tallies, because most neighbors fall in the same bin and would wait for each other.
+            counts[j & 3, np.uint64(consensus[i, j] * np.float32(100) + np.float32(0.9999))] += 1
+    return counts.sum(axis=0)

@@ -1,0 +1,162 @@
+"""Priors, global drivers and each tumor's posteriors."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from hnsc_dist.engine import batches, map_tasks
+from hnsc_dist.errors import Unsupported, UserError, listing
+from hnsc_dist.kernels import tci as kernels
+from hnsc_dist.kernels.tci import LANES, Sgas
+from hnsc_dist.methods.tci.settings import Settings
+from hnsc_dist.stats.inputs import Table, as_frame
+
+TUMOR_A0 = 0.1
+POPULATION_A0 = 0.01
+DEGS_A_TASK = 8 * LANES
+# Counts are 16-bit, and an SGA's number shares a float with its weight.
+MAX_TUMORS = 65_535
+MAX_SGAS = 262_143
+
+
+class Edges(NamedTuple):
+    """The top cause of each DEG in each tumor that has it. A cause is an SGA's column, or -1 for A0."""
+
+    tumor: np.ndarray
+    deg: np.ndarray
+    cause: np.ndarray
+    posterior: np.ndarray
+
+    @staticmethod
+    def join(parts: "list[Edges]") -> "Edges":
+        return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def weight_multipliers(names: pd.Index, gene_weights: Mapping[str, float]) -> np.ndarray:
+    multipliers = pd.Series(dict(gene_weights), dtype=float).reindex(names).fillna(1.0).to_numpy()
+    if (multipliers < 0).any():
+        raise UserError(f"gene_weights must not be negative: {listing(names[multipliers < 0])}.")
+    return multipliers
+
+
+def prepare(altered: sparse.csc_array, *, filter_a0: bool, multipliers: np.ndarray | float = 1.0) -> Sgas:
+    """An SGA's prior weight is the sum over its carriers of 1 / (1 + that tumor's number of SGAs)."""
+    tumors, candidates = altered.shape
+    if tumors > MAX_TUMORS or candidates > MAX_SGAS:
+        raise Unsupported(
+            f"TCI takes up to {MAX_TUMORS:,} tumors and {MAX_SGAS:,} SGAs, not {tumors:,} and {candidates:,}."
+        )
+    by_tumor = altered.tocsr()
+    weight = multipliers * (altered.T @ (1 / (1 + np.diff(by_tumor.indptr))))
+    in_tumor = by_tumor @ weight
+    with np.errstate(divide="ignore"):
+        return Sgas(
+            carrier_start=altered.indptr.astype(np.int64),
+            carriers=altered.indices.astype(np.uint16),
+            altered_start=by_tumor.indptr.astype(np.int64),
+            altered=by_tumor.indices.astype(np.uint32),
+            log_weight=np.log(weight),
+            population_a0=float(np.log(POPULATION_A0 / (1 - POPULATION_A0) * weight.sum())),
+            tumor_a0=np.where(in_tumor > 0, TUMOR_A0 / (1 - TUMOR_A0) * in_tumor, 1.0),
+            log_factorial=special.gammaln(np.arange(tumors + 3) + 1.0),
+            filter_a0=filter_a0,
+        )
+
+
+def counted_blocks(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each block of DEGs: its columns, its events, each DEG's tumors, and each SGA's share of those."""
+    block = np.zeros((len(deg), LANES), np.uint8)
+    both = np.empty((len(sgas.log_weight), LANES), np.uint16)
+    for columns in batches(deg.shape[1], LANES):
+        width = columns.stop - columns.start
+        block[:, :width] = deg[:, columns]
+        kernels.count_both(sgas, block, both)
+        yield columns, block, block.sum(axis=0, dtype=np.uint16)[:width].astype(np.int64), both
+
+
+def attribute(sgas: Sgas, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, np.ndarray]:
+    """The edges of some DEGs, and what those DEGs add to the evidence for each SGA."""
+    scores = np.empty((LANES, len(sgas.log_weight)))
+    evidence = np.zeros(len(sgas.log_weight))
+    parts = []
+    for columns, block, hits, both in counted_blocks(sgas, deg):
+        kernels.edge_scores(sgas, block, both, hits, kernels.global_drivers(sgas, both, hits), scores)
+        tumor, cause, posterior = kernels.top_causes(sgas, block, hits, scores)
+        kernels.add_evidence(sgas, both, hits, cause, posterior, evidence)
+        degs = np.repeat(np.arange(columns.start, columns.stop, dtype=np.int32) + first_deg, hits)
+        parts.append(Edges(tumor, degs, cause, posterior))
+    return Edges.join(parts), evidence
+
+
+def _attribute_columns(columns: slice, sgas: Sgas, deg: np.ndarray) -> tuple[Edges, np.ndarray]:
+    return attribute(sgas, deg[:, columns], columns.start)
+
+
+def attribute_all(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[Edges, np.ndarray]]:
+    return map_tasks(_attribute_columns, batches(deg.shape[1], DEGS_A_TASK), sgas, deg, label="TCI posteriors")
+
+
+def _events(frame: pd.DataFrame, name: str) -> np.ndarray:
+    if frame.empty:
+        raise UserError(f"{name} has no rows or no columns. Give tumors in rows and genes in columns.")
+    values = frame.to_numpy()
+    events = values == 1
+    if np.count_nonzero(values) != np.count_nonzero(events):
+        raise UserError(f"{name} must hold only 0 and 1. Fill or drop missing values first.")
+    if not frame.index.is_unique:
+        raise UserError(f"{name} lists a tumor twice: {listing(frame.index[frame.index.duplicated()])}.")
+    return events
+
+
+def sparse_events(events: np.ndarray) -> sparse.csc_array:
+    """From a dense boolean matrix. Scanning in memory order is several times faster than SciPy's conversion."""
+    if events.flags.f_contiguous and not events.flags.c_contiguous:
+        return sparse_events(events.T).T.tocsc()
+    cells = np.divmod(np.flatnonzero(events), events.shape[1])
+    return sparse.csc_array((np.ones(len(cells[0]), bool), cells), shape=events.shape)
+
+
+def infer(
+    sga: Table,
+    deg: Table,
+    *,
+    protocol: Literal["default", "paper"] = "default",
+    gene_weights: Mapping[str, float] | None = None,
+) -> pd.DataFrame:
+    """The most probable cause of each DEG in each tumor, among that tumor's SGAs and the non-specific cause A0.
+
+    Parameters
+    ----------
+    sga, deg
+        Matrices of 0 and 1 for the same tumors, which are matched by their labels.
+    protocol
+        With ``"paper"``, as in the authors' program, A0 cannot cause a DEG seen in half of the tumors or fewer.
+    gene_weights
+        Multipliers on SGAs' prior weights. Without them the prior follows frequency, which favors long genes.
+
+    Returns
+    -------
+    Columns `tumor`, `deg`, `cause` and `posterior`, in order of DEG and then of tumor.
+    """
+    settings = Settings.parse({"protocol": protocol, "gene_weights": gene_weights or {}}, where="tci.infer")
+    sga, deg = as_frame(sga, "sga"), as_frame(deg, "deg")
+    altered, changed = _events(sga, "sga"), _events(deg, "deg")
+    if len(unmatched := sga.index.symmetric_difference(deg.index)):
+        raise UserError(f"sga and deg must have the same tumors in rows; only one has {listing(unmatched)}.")
+    if not sga.index.equals(deg.index):
+        changed = changed[deg.index.get_indexer(sga.index)]
+    multipliers = weight_multipliers(sga.columns, settings.gene_weights)
+    sgas = prepare(sparse_events(altered), filter_a0=settings.filter_a0, multipliers=multipliers)
+    edges = Edges.join([edges for edges, _ in attribute_all(sgas, changed)])
+    columns = {
+        "tumor": sga.index.to_numpy()[edges.tumor],
+        "deg": deg.columns.to_numpy()[edges.deg],
+        "cause": np.array([*sga.columns, "A0"], dtype=object)[edges.cause],
+        "posterior": edges.posterior,
+    }
+    return pd.DataFrame(
+        {name: pd.Series(values, dtype=values.dtype, copy=False) for name, values in columns.items()}, copy=False
+    )

@@ -1,0 +1,84 @@
+"""TCI rerun on shuffled expression: the null for the cohort's drivers, their targets and each tumor's edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.kernels.tci import A0, Sgas
+from hnsc_dist.methods.tci.inference import DEGS_A_TASK, attribute
+from hnsc_dist.methods.tci.settings import Settings
+
+POSTERIOR_BINS = 1000
+_EDGE_NULL_RUNS = 5
+_BURDEN_QUANTILES = (0.8, 0.95)
+
+
+def shuffle_strata(cancers: np.ndarray, burden: np.ndarray) -> np.ndarray:
+    """Each cancer, with its most altered tumors set apart.
+
+    Hypermutated tumors have expression programs of their own and carry most passengers, so a free shuffle would
+    credit those programs to those passengers.
+    """
+    quantile = pd.Series(burden).groupby(cancers).rank(pct=True).to_numpy()
+    return pd.factorize(cancers)[0] * (len(_BURDEN_QUANTILES) + 1) + np.digitize(quantile, _BURDEN_QUANTILES)
+
+
+@dataclass(frozen=True)
+class Shuffler:
+    """Trades whole expression profiles among tumors of one stratum, which keeps co-expression intact."""
+
+    strata: np.ndarray
+    seed: int
+
+    def order(self, run: int) -> np.ndarray:
+        keys = random_stream(self.seed, "tci", run).random(len(self.strata))
+        order = np.empty(len(self.strata), int)
+        order[np.argsort(self.strata, kind="stable")] = np.lexsort((keys, self.strata))
+        return order
+
+
+@dataclass(frozen=True)
+class _Job:
+    run: int
+    columns: slice
+    each_gene: bool
+    keep_edges: bool
+
+
+def posterior_bins(posterior: np.ndarray) -> np.ndarray:
+    return np.minimum(posterior * POSTERIOR_BINS, POSTERIOR_BINS - 1).astype(np.int32)
+
+
+def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tuple[np.ndarray, np.ndarray]:
+    if job.each_gene:
+        shuffled = random_stream(shuffler.seed, "tci genes", job.run, job.columns.start).permuted(
+            deg[:, job.columns], axis=0
+        )
+    else:
+        shuffled = deg[shuffler.order(job.run), job.columns]
+    edges, evidence = attribute(sgas, shuffled)
+    won = (edges.cause != A0) & job.keep_edges
+    return evidence, edges.cause[won] * POSTERIOR_BINS + posterior_bins(edges.posterior[won])
+
+
+def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence (run, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
+    each_gene = settings.edge_null == "genes"
+    blocks = batches(deg.shape[1], DEGS_A_TASK)
+    jobs = [
+        _Job(run, columns, False, run < _EDGE_NULL_RUNS and not each_gene)
+        for run in range(settings.permutations)
+        for columns in blocks
+    ]
+    if each_gene:
+        jobs += [_Job(run, columns, True, True) for run in range(_EDGE_NULL_RUNS) for columns in blocks]
+    candidates = len(sgas.log_weight)
+    evidence, wins = np.zeros((settings.permutations, candidates)), np.zeros(candidates * POSTERIOR_BINS, np.int32)
+    results = map_tasks(_null_run, jobs, sgas, deg, shuffler, label="TCI permutations")
+    for job, (added, cells) in zip(jobs, results, strict=True):
+        np.add.at(wins, cells, np.int32(1))
+        if not job.each_gene:
+            evidence[job.run] += added
+    return evidence, wins.reshape(candidates, POSTERIOR_BINS)

@@ -1,0 +1,1 @@
+"""Plan a study's steps, reuse the finished ones, and publish a run."""

@@ -1,0 +1,86 @@
+"""The files that a result becomes: TSV tables, a Zarr store, figures and a model."""
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from hnsc_dist.frames import text_array, to_dataset, to_frame
+from hnsc_dist.methods.base import Result
+from hnsc_dist.report.page import record_blocks
+from hnsc_dist.storage import Folder, open_sealed_zarr, path_segment, seal_zarr
+
+RESULTS = "results.zarr"
+RESULTS_FORMAT = "hnsc-dist results"
+RESULTS_VERSION = 1
+_FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]*$))"
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    """An apostrophe before text that a spreadsheet would run as a formula."""
+    if cells.dtype.kind in "biuf":
+        return cells
+    return cells.astype(object).where(cells.notna(), "").astype(str).str.replace(_FORMULA, "'", regex=True)
+
+
+def tsv_bytes(table: pd.DataFrame) -> bytes:
+    safe = pd.DataFrame(
+        {place: _inert(column) for place, (_, column) in enumerate(table.reset_index(drop=True).items())}
+    )
+    header = _inert(pd.Series(table.columns, dtype=object)).tolist()
+    return safe.to_csv(sep="\t", index=False, header=header, float_format="%.8g", lineterminator="\n").encode()
+
+
+def json_bytes(content: Any) -> bytes:
+    return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _storable(dataset: xr.Dataset) -> xr.Dataset:
+    text = {name: (v.dims, text_array(v.to_numpy())) for name, v in dataset.coords.items() if v.dtype.kind in "OU"}
+    return dataset.assign_coords(text)
+
+
+def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
+    """Write a result's files as they will lie in the run's folder, and return what the report needs of it."""
+    from hnsc_dist.report.sections import blocks_of
+
+    place, tables = f"{path_segment(scope)}/{result.method}", result.tables()
+    for name, table in tables.items():
+        _write(folder / f"tables/{place}/{name}.tsv", tsv_bytes(table))
+    groups = {name: to_dataset(table, "row") for name, table in tables.items()}
+    groups |= {name: _storable(dataset) for name, dataset in result.arrays().items()}
+    tree = xr.DataTree.from_dict({f"{place}/{name}": dataset for name, dataset in groups.items()})
+    tree.to_zarr(folder / RESULTS, zarr_format=3, consolidated=False)
+    seal_zarr(folder / RESULTS, kind=RESULTS_FORMAT, version=RESULTS_VERSION, attrs={})
+
+    def save_figure(name: str, svg: bytes) -> str:
+        _write(folder / (path := f"figures/{place}/{name}.svg"), svg)
+        return path
+
+    findings = [
+        {
+            key: None if isinstance(value, float) and math.isnan(value) else value
+            for key, value in asdict(finding).items()
+        }
+        for finding in result.findings
+    ]
+    return {"findings": findings, "blocks": record_blocks(blocks_of(result), save_figure)}
+
+
+def open_step_results(step: Folder) -> xr.DataTree:
+    remedy = "Run the study again."
+    return open_sealed_zarr(step / RESULTS, kind=RESULTS_FORMAT, version=RESULTS_VERSION, remedy=remedy)
+
+
+def read_tables(step: Folder, scope: str, method: str) -> dict[str, pd.DataFrame]:
+    groups = open_step_results(step)[f"{path_segment(scope)}/{method}"].children
+    return {name: to_frame(group.to_dataset()) for name, group in groups.items() if "columns" in group.attrs}

@@ -1,0 +1,55 @@
+"""A run's steps, and what each one depends on."""
+
+from typing import Any
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.pipeline.registry import Method
+from hnsc_dist.pipeline.steps import Step, code_version, digest
+
+POOLED = "PANCAN"
+INGEST = "ingest"
+
+
+def ingest_step(sources: dict[str, Any]) -> Step:
+    described = {key: value for key, value in sources["study"].items() if key not in ("methods", "name")}
+    return Step(
+        "", INGEST, {"input files": digest(sources["inputs"]), "study file": digest(described), "code": code_version()}
+    )
+
+
+def _data(cohort: Cohort, *, clinical: bool) -> dict[str, str]:
+    attrs = cohort.cube.attrs
+    data = {
+        layer: digest([by_cancer.get(name) for name in cohort.cancers]) for layer, by_cancer in attrs["digests"].items()
+    }
+    data["knowledge"] = digest([entry for entry in attrs["inputs"] if entry["key"].startswith("knowledge.")])
+    data["clinical data" if clinical else "patients"] = digest(
+        (cohort.clinical.dropna(axis=1, how="all") if clinical else cohort.clinical["cancer"]).to_csv()
+    )
+    return data
+
+
+def plan(
+    cohort: Cohort, methods: list[Method], options: dict[str, dict[str, Any]], seed: int
+) -> tuple[list[Step], list[Step]]:
+    """The steps that pool cancers, and those of each cancer, which may build on them."""
+    common = {
+        method.name: {
+            "settings": method.package.Settings.parse(options[method.name], where=method.name).model_dump(mode="json"),
+            "seed": seed,
+            "code": code_version(),
+        }
+        for method in methods
+    }
+    pooled = {
+        method.name: Step(POOLED, method.name, _data(cohort, clinical=False) | common[method.name])
+        for method in methods
+        if method.pools_cancers and len(cohort.cancers) > 1
+    }
+    each = []
+    for cancer in cohort.cancers:
+        data = _data(cohort.within(cancer), clinical=True)
+        for method in methods:
+            earlier = {"pooled step": pooled[method.name].key} if method.name in pooled else {}
+            each.append(Step(cancer, method.name, data | common[method.name] | earlier))
+    return list(pooled.values()), each

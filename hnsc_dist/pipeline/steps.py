@@ -1,0 +1,70 @@
+"""Finished steps, kept under a key of all that they depend on.
+
+A step writes under a fresh prefix, and counts as finished once its record names that prefix. So a killed or an
+overlapping run can leave files that nothing refers to, but never a half-written step.
+"""
+
+import hashlib
+import json
+import uuid
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import hnsc_dist
+from hnsc_dist.pipeline.files import json_bytes
+from hnsc_dist.storage import Folder
+
+Record = dict[str, Any]
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+@cache
+def code_version() -> str:
+    """The release, and a digest of the source, which also changes between releases."""
+    root = Path(hnsc_dist.__file__).parent
+    sources = {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob("*.py")}
+    return f"{hnsc_dist.__version__}+{digest(sources)[:10]}"
+
+
+@dataclass(frozen=True)
+class Step:
+    scope: str
+    method: str
+    depends_on: dict[str, Any]
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.scope, self.method, self.depends_on])
+
+
+class StepStore:
+    def __init__(self, out: Folder) -> None:
+        self.folder = out / "steps"
+
+    def finished(self, step: Step) -> Record | None:
+        try:
+            record: Record = json.loads((self.folder / f"{step.key}.json").read_bytes())
+        except FileNotFoundError:
+            return None
+        # A user may have cleared files away by hand.
+        whole = not record["files"] or set(record["files"]) <= set(self.files_of(record).files())
+        return record if whole else None
+
+    def fresh_prefix(self, step: Step) -> str:
+        return f"{step.key}-{uuid.uuid4().hex[:8]}"
+
+    def files_of(self, record: Record) -> Folder:
+        return self.folder / record["prefix"]
+
+    def finish(self, step: Step, prefix: str, content: Record) -> Record:
+        record = {"scope": step.scope, "method": step.method, "key": step.key, "depends_on": step.depends_on}
+        record |= {"prefix": prefix, "files": (self.folder / prefix).files(), "findings": [], "blocks": [], **content}
+        # A failure may be passing, so it is tried again next time.
+        if record["status"] != "failed":
+            (self.folder / f"{step.key}.json").write_bytes(json_bytes(record))
+        return record

@@ -1,0 +1,122 @@
+"""Open a user's file as text, and find the table in it."""
+
+import csv
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import fsspec
+from python_calamine import CalamineError, CalamineWorkbook
+
+from hnsc_dist.errors import UserError
+
+_SAMPLED_LINES = 200
+_SAMPLED_CHARACTERS = 4_000_000
+_LONGEST_LINE = 64_000_000
+
+
+def column_key(name: str) -> str:
+    """A column name without its letter case, padding or punctuation."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def _first_sheet(path: Path) -> TextIO:
+    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python(skip_empty_area=False)
+    text = io.StringIO()
+    # A sheet holds every number as a float, which would turn the identifier 101 into "101.0".
+    whole = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(whole)
+    text.seek(0)
+    return text
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A text file, compressed or not, or the first sheet of a workbook."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such file. Check the path.")
+    try:
+        if path.suffix.lower() in (".xlsx", ".xls"):
+            yield _first_sheet(path)
+        else:
+            with fsspec.filesystem("file").open(str(path), "rt", compression="infer", encoding="utf-8-sig") as text:
+                yield text
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8 ('CSV UTF-8' in Excel).") from None
+    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, CalamineError, csv.Error) as error:
+        raise UserError(f"{path} is damaged or cut short ({error}). Download or save it again.") from None
+    except OSError as error:
+        # gzip and bz2 report a bad stream with no error number; a full disk has one.
+        if error.errno is not None:
+            raise
+        raise UserError(f"{path} cannot be unpacked ({error}). Check that its ending matches its format.") from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts in a file, and how it is written."""
+
+    delimiter: str
+    header: list[str]
+    header_line: int
+    first_rows: list[list[str]]
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def _filled_width(cells: list[str]) -> int:
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _first_lines(path: Path) -> dict[int, str]:
+    lines: dict[int, str] = {}
+    size = 0
+    with open_text(path) as text:
+        for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
+            if len(line) == _LONGEST_LINE:
+                raise UserError(f"{path}, line {number}: longer than {_LONGEST_LINE:,} characters. Is this a table?")
+            if line.strip(' \t,;"\n'):
+                lines[number] = line
+                size += len(line)
+            if len(lines) >= _SAMPLED_LINES or (size > _SAMPLED_CHARACTERS and len(lines) > 8):
+                break
+    if not lines:
+        raise UserError(f"{path} is empty. Check that it was saved or downloaded whole.")
+    return lines
+
+
+def find_layout(path: Path, *, known_columns: Collection[str] = ()) -> Layout:
+    """Find the delimiter and the header, past any title, comments and blank lines.
+
+    The header is the first line that names one of `known_columns`, or else the first that is as wide as the table.
+    """
+    lines = _first_lines(path)
+    body = [line for line in lines.values() if not line.startswith("#")] or list(lines.values())
+    # Commas come last: they also occur as decimal marks and in text.
+    delimiter = next((d for d in "\t;,|" if sum(d in line for line in body) > len(body) / 2 and d in body[-1]), "\t")
+    try:
+        rows = {number: _split(line, delimiter) for number, line in lines.items()}
+    except csv.Error:
+        raise UserError(f"{path} is not a table separated by tabs, commas or semicolons. Save it as one.") from None
+    plain = {number: cells for number, cells in rows.items() if not lines[number].startswith("#")} or rows
+    width = Counter(_filled_width(cells) for cells in reversed(plain.values())).most_common(1)[0][0]
+    wide = (n for n, cells in plain.items() if sum(map(bool, cells)) >= max(width - 2, min(width, 2)))
+    named = (
+        number
+        for number, cells in rows.items()
+        if sum(map(bool, cells)) >= min(width, 2) and any(column_key(cell) in known_columns for cell in cells[:500])
+    )
+    # cBioPortal repeats its column names in comments above the header; BioGRID's header starts with "#".
+    start = min(named, key=lambda number: number not in plain, default=None) or next(wide, min(plain))
+    below = [cells for number, cells in rows.items() if number > start]
+    return Layout(delimiter, rows[start][: _filled_width(rows[start])], start, below)

@@ -1,0 +1,1 @@
+"""Figures and HTML from results. Nothing here computes a statistic."""

@@ -1,0 +1,56 @@
+"""Survival of groups: Kaplan-Meier curves and the log-rank test, by lifelines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.errors import Unsupported
+
+MIN_EVENTS = 10
+
+
+@dataclass(frozen=True)
+class GroupSurvival:
+    curves: pd.DataFrame
+    """A row for each group and time: `survival` with `low` and `high`, `at_risk` just before it, and `censored`."""
+    p: float
+    patients: int
+    events: int
+
+
+def _known(groups: pd.Series, outcome: pd.DataFrame) -> pd.DataFrame:
+    data = outcome.join(groups.dropna().rename("group"), how="inner")
+    if data["event"].sum() < MIN_EVENTS:
+        raise Unsupported(f"only {data['event'].sum()} event(s) are recorded, and a survival test needs {MIN_EVENTS}")
+    if data["group"].nunique() < 2:
+        raise Unsupported("all patients with follow-up are in one group")
+    return data
+
+
+def logrank_p(groups: pd.Series, outcome: pd.DataFrame) -> float:
+    from lifelines.statistics import multivariate_logrank_test
+
+    data = _known(groups, outcome)
+    return float(multivariate_logrank_test(data["time"], pd.factorize(data["group"])[0], data["event"]).p_value)
+
+
+def _curve(data: pd.DataFrame) -> pd.DataFrame:
+    from lifelines import KaplanMeierFitter
+
+    fit = KaplanMeierFitter().fit(data["time"], data["event"])
+    columns = np.c_[
+        fit.timeline, fit.survival_function_, fit.confidence_interval_, fit.event_table[["at_risk", "censored"]]
+    ]
+    return pd.DataFrame(columns, columns=["time", "survival", "low", "high", "at_risk", "censored"])
+
+
+def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
+    """Compare groups, given by patient, on `outcome` (`time`, `event`), as ``Cohort.outcome`` returns it.
+
+    The p-value is valid only if the groups were formed without looking at this outcome.
+    """
+    data = _known(groups, outcome)
+    curves = pd.concat({group: _curve(members) for group, members in data.groupby("group")}, names=["group", None])
+    curves = curves.reset_index("group").reset_index(drop=True)
+    return GroupSurvival(curves, logrank_p(groups, outcome), len(data), int(data["event"].sum()))
