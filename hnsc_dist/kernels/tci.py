@@ -91,17 +91,23 @@ def count_both(sgas: Sgas, block: np.ndarray, both: np.ndarray) -> None:
 
 
 @kernel
-def global_drivers(sgas: Sgas, both: np.ndarray, hits: np.ndarray) -> np.ndarray:
+def global_drivers(sgas: Sgas, both: np.ndarray, hits: np.ndarray, association: np.ndarray) -> np.ndarray:
+    """The best single cause of each DEG. Each SGA's positive log Bayes factors are added to `association`."""
     tumors, table = len(sgas.tumor_a0), sgas.log_factorial
     best = np.array([sgas.population_a0 + _a0_score(sgas, count, tumors) for count in hits])
+    no_cause = np.array([_log_beta(table, count, tumors - count) for count in hits])
     drivers = np.full(len(hits), A0)
     for h in range(len(both)):
         carriers, prior, row = sgas.carrier_start[h + 1] - sgas.carrier_start[h], sgas.log_weight[h], both[h]
+        total = 0.0
         for lane in range(len(hits)):
             count = np.int64(row[lane])
-            score = prior + _two_groups(table, count, carriers, hits[lane], tumors)
-            if score > best[lane] and _raises_rate(count, carriers, hits[lane], tumors):
-                best[lane], drivers[lane] = score, h
+            score = _two_groups(table, count, carriers, hits[lane], tumors)
+            admissible = _raises_rate(count, carriers, hits[lane], tumors)
+            total += max(score - no_cause[lane], 0.0) * admissible
+            if (prior + score > best[lane]) & admissible:
+                best[lane], drivers[lane] = prior + score, h
+        association[h] += total
     return drivers
 
 

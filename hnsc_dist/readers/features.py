@@ -19,8 +19,8 @@ _READ_TALLIES = {
 def _reason_to_drop(label: str, name: str) -> str | None:
     if not name:
         return "the row has no name"
-    if label in _READ_TALLIES:
-        return "a tally of reads, not a gene"
+    if label in _READ_TALLIES or label.casefold() in ("total", "sum"):
+        return "a tally, not a gene"
     if label.upper().endswith("_PAR_Y"):
         return "the Y copy of a pseudoautosomal gene"
     if is_spreadsheet_date(label):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hnsc_dist.errors import UserError
+from hnsc_dist.readers.cells import MISSING
+from hnsc_dist.readers.clinical_values import Cells
 from hnsc_dist.readers.genes import GeneNames
 from hnsc_dist.readers.study import Knowledge
 from hnsc_dist.readers.table import read_columns
@@ -62,6 +64,19 @@ def _read_gene_sets(path: Path) -> pd.DataFrame:
     return pd.DataFrame({"set": sets, "gene": genes}, dtype=object)
 
 
+def _read_signatures(path: Path) -> pd.DataFrame:
+    """A GMT, or a table of `signature`, `gene` and perhaps `weight`."""
+    if ".gmt" in path.name.lower():
+        return _read_gene_sets(path).assign(weight=float("nan"))
+    layout = find_layout(path, known_columns={"signature"})
+    keys = [column_key(name) for name in layout.header]
+    if not {"signature", "gene"} <= set(keys):
+        raise UserError(f"{path}, line {layout.header_line}: expected the columns signature, gene and, if any, weight.")
+    table = read_columns(path, layout, range(len(keys))).set_axis(keys, axis=1).reindex(columns=["signature", "gene", "weight"], fill_value="")
+    weights = Cells(path, layout.delimiter, None).numbers(table["weight"].mask(table["weight"].str.casefold().isin(MISSING)))
+    return pd.DataFrame({"set": table["signature"], "gene": table["gene"], "weight": weights})
+
+
 _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "interactions": _read_edges,
     "regulons": _read_edges,
@@ -69,6 +84,8 @@ _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "immune_interactions": _read_edges,
     "pathways": _read_gene_sets,
     "enrichment": _read_gene_sets,
+    "immune_cells": _read_gene_sets,
+    "signatures": _read_signatures,
 }
 
 

@@ -15,7 +15,7 @@ from hnsc_dist.readers.cells import MISSING, decimal_mark, plain_numbers
 from hnsc_dist.readers.text import Layout, column_key, find_layout, open_text
 
 MAX_AXIS = 1_000_000
-_BLOCK_CHARACTERS = 2_000_000
+_BLOCK_CHARACTERS = 500_000
 # Columns that portals put between a row's name and its values.
 _ANNOTATIONS = {
     *("entrez_gene_id", "entrez_id", "locus_id", "gene_id", "cytoband", "description"),
@@ -156,4 +156,6 @@ def read_matrix(path: Path, scratch: Path, *, decimal: str | None = None) -> Mat
             stored.write(values.data)
     if np.isnan(low):
         raise UserError(f"{path} holds no values under its header. Check that it was saved or downloaded whole.")
+    if sum(re.fullmatch(r"-?\d+[.,]\d+", name) is not None for name in names[:1000]) > len(names[:1000]) / 2:
+        raise UserError(f"{path}: the first column holds values, such as {names[0]}. Put the rows' names there.")
     return Matrix(path, scratch, names, body.columns, float(low), float(high))

@@ -74,6 +74,8 @@ class Knowledge(StrictModel):
     immune_interactions: Files | None = None
     pathways: Files | None = None
     enrichment: Files | None = None
+    immune_cells: Files | None = None
+    signatures: Files | None = None
 
 
 class Study(StrictModel):

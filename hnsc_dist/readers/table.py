@@ -6,12 +6,13 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers.text import Layout, open_text
 
-_ROWS_A_BLOCK = 100_000
+_ROWS_A_BLOCK = 10_000
 
 
 def _rows(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[tuple[str | int, ...]]:
@@ -34,7 +35,8 @@ def _rows(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[tuple[
                         f"names {width}. Name every column, and quote text that holds the separator."
                     )
                 cells += [""] * (width - len(cells))
-            yield pick([*cells, line])
+            cells.append(line)  # type: ignore[arg-type]
+            yield pick(cells)
 
 
 def read_blocks(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[pd.DataFrame]:
@@ -43,9 +45,9 @@ def read_blocks(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[
     rows = _rows(path, layout, columns)
     while block := list(islice(rows, _ROWS_A_BLOCK)):
         lines, *cells = zip(*block, strict=True)
-        table = pd.DataFrame({i: list(map(str.strip, column)) for i, column in enumerate(cells)}, index=lines)
-        values = table.to_numpy()
-        yield table[(values != "").any(axis=1) & (values != names).any(axis=1)].set_axis(names, axis=1)
+        values = np.array([list(map(str.strip, column)) for column in cells], dtype=object).T
+        kept = (values != "").any(axis=1) & (values != np.array(names, dtype=object)).any(axis=1)
+        yield pd.DataFrame(values[kept], np.array(lines)[kept], names, dtype=object)
 
 
 def read_columns(path: Path, layout: Layout, columns: Sequence[int]) -> pd.DataFrame:

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -19,17 +21,21 @@ from python_calamine import CalamineError, CalamineWorkbook
 from hnsc_dist.errors import UserError
 
 _SAMPLED_LINES = 200
-_SAMPLED_CHARACTERS = 4_000_000
+_LINES_ABOVE_HEADER = 100
+_SAMPLED_CHARACTERS = 1_000_000
 _LONGEST_LINE = 64_000_000
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """A column name without its letter case, padding or punctuation."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
 def _first_sheet(path: Path) -> TextIO:
-    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python(skip_empty_area=False)
+    rows = (
+        CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python(skip_empty_area=False)
+    )
     text = io.StringIO()
     # A sheet holds every number as a float, which would turn the identifier 101 into "101.0".
     whole = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows)
@@ -113,8 +119,8 @@ def find_layout(path: Path, *, known_columns: Collection[str] = ()) -> Layout:
     wide = (n for n, cells in plain.items() if sum(map(bool, cells)) >= max(width - 2, min(width, 2)))
     named = (
         number
-        for number, cells in rows.items()
-        if sum(map(bool, cells)) >= min(width, 2) and any(column_key(cell) in known_columns for cell in cells[:500])
+        for number, cells in islice(rows.items(), _LINES_ABOVE_HEADER)
+        if sum(map(bool, cells)) >= min(width, 2) and any(column_key(cell) in known_columns for cell in cells[:200])
     )
     # cBioPortal repeats its column names in comments above the header; BioGRID's header starts with "#".
     start = min(named, key=lambda number: number not in plain, default=None) or next(wide, min(plain))

@@ -27,7 +27,7 @@ def _candidates(
     tested = altered >= settings.min_altered
     if not tested.any():
         raise Unsupported(f"No alteration occurs in {settings.min_altered} or more tumors, so none can be tested.")
-    score, p = drivers.driver_test(evidence[tested], null[:, tested])
+    score, p = drivers.driver_test(evidence[..., tested], null[..., tested])
     # Like TCI's own prior, the weights expect more of a frequent alteration; most rare ones could not be detected.
     table = table[tested].assign(score=score, p=p, q=q_values(p, weights=altered[tested]))
     table["selected"] = table["q"] <= settings.fdr if settings.selection == "fdr" else table["paper_rule"]

@@ -32,14 +32,17 @@ def tumor_calls(edges: Edges, shape: tuple[int, int], min_edges: int) -> sparse.
 
 
 def driver_test(observed: np.ndarray, null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each SGA's standardized evidence, and its p-value against the pooled scores of all SGAs in all null runs.
+    """Each SGA's score, and its p-value against the pooled scores of all SGAs in all null runs.
 
     Every run, the real one included, is standardized by the others alone, so that under the null they are exchangeable.
+    The score is the lower of two. The DEGs that an SGA wins set it apart from passengers that travel with a driver; but
+    wins depend on rivals, which shuffling removes, so alone they let through too many rare passengers. Plain
+    association does not depend on rivals.
     """
-    runs = np.sqrt(np.vstack([observed, null]))
+    runs = np.sqrt(np.concatenate([observed[None], null]))
     others = len(runs) - 1
     mean = (runs.sum(axis=0) - runs) / others
     variance = np.maximum((runs**2).sum(axis=0) - runs**2 - others * mean**2, 0) / (others - 1)
     # The floor keeps an SGA that hardly ever has evidence from scoring high on a trace of it.
-    scores = (runs - mean) / np.sqrt(variance + np.median(variance, axis=1, keepdims=True) + 0.1)
+    scores = ((runs - mean) / np.sqrt(variance + np.median(variance, axis=-1, keepdims=True) + 0.1)).min(axis=1)
     return scores[0], empirical_p(scores[0], scores[1:])

@@ -78,14 +78,14 @@ def counted_blocks(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[slice, np.ndar
 
 
 def attribute(sgas: Sgas, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, np.ndarray]:
-    """The edges of some DEGs, and what those DEGs add to the evidence for each SGA."""
+    """The edges of some DEGs, and what they add to each SGA's evidence: over the DEGs that it wins, and over all."""
     scores = np.empty((LANES, len(sgas.log_weight)))
-    evidence = np.zeros(len(sgas.log_weight))
+    evidence = np.zeros((2, len(sgas.log_weight)))
     parts = []
     for columns, block, hits, both in counted_blocks(sgas, deg):
-        kernels.edge_scores(sgas, block, both, hits, kernels.global_drivers(sgas, both, hits), scores)
+        kernels.edge_scores(sgas, block, both, hits, kernels.global_drivers(sgas, both, hits, evidence[1]), scores)
         tumor, cause, posterior = kernels.top_causes(sgas, block, hits, scores)
-        kernels.add_evidence(sgas, both, hits, cause, posterior, evidence)
+        kernels.add_evidence(sgas, both, hits, cause, posterior, evidence[0])
         degs = np.repeat(np.arange(columns.start, columns.stop, dtype=np.int32) + first_deg, hits)
         parts.append(Edges(tumor, degs, cause, posterior))
     return Edges.join(parts), evidence

@@ -64,7 +64,7 @@ def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tup
 
 
 def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence (run, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
+    """The evidence (run, kind, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
     each_gene = settings.edge_null == "genes"
     blocks = batches(deg.shape[1], DEGS_A_TASK)
     jobs = [
@@ -75,7 +75,7 @@ def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Setting
     if each_gene:
         jobs += [_Job(run, columns, True, True) for run in range(_EDGE_NULL_RUNS) for columns in blocks]
     candidates = len(sgas.log_weight)
-    evidence, wins = np.zeros((settings.permutations, candidates)), np.zeros(candidates * POSTERIOR_BINS, np.int32)
+    evidence, wins = np.zeros((settings.permutations, 2, candidates)), np.zeros(candidates * POSTERIOR_BINS, np.int32)
     results = map_tasks(_null_run, jobs, sgas, deg, shuffler, label="TCI permutations")
     for job, (added, cells) in zip(jobs, results, strict=True):
         np.add.at(wins, cells, np.int32(1))

@@ -1,0 +1,86 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import hnsc_dist as hd
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("HNSC_DIST_SHARED", ROOT.parent / "shared"))
+# Without credentials of its own, botocore would ask the cloud metadata address for some.
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def read_tsv(path, **options):
+    return pd.read_csv(path, sep="\t", **options)
+
+
+def r_answer(name, **options):
+    return read_tsv(ROOT / "tests/r" / f"{name}.tsv", **options)
+
+
+def tables_of(out):
+    return {path.relative_to(out).as_posix(): path.read_text() for path in sorted((out / "tables").rglob("*.tsv"))}
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "hnsc_dist", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+class Simulated:
+    def __init__(self, folder, **options):
+        self.folder = folder
+        self.study = hd.simulate(folder / "study", **options)
+        self.cube = hd.ingest(self.study, folder / "cube")
+        self.cohort = hd.cohort(self.cube)
+
+    def truth(self, name):
+        return read_tsv(self.folder / "study/truth" / f"{name}.tsv")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data are not here: set HNSC_DIST_SHARED to their folder")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def hnsc(shared, tmp_path_factory):
+    return hd.cohort(hd.ingest(shared / "studies/hnsc.yaml", tmp_path_factory.mktemp("hnsc") / "cube"))
+
+
+@pytest.fixture(scope="session")
+def pancan(shared, tmp_path_factory):
+    return hd.cohort(hd.ingest(shared / "studies/pancan.yaml", tmp_path_factory.mktemp("pancan") / "cube"))
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    return Simulated(tmp_path_factory.mktemp("planted"))
+
+
+@pytest.fixture(scope="session")
+def two_cancers(tmp_path_factory):
+    """Small enough to run many times."""
+    return Simulated(tmp_path_factory.mktemp("two"), tumors=160, genes=400, cancers=2, seed=3)
+
+
+@pytest.fixture
+def ingest_files(tmp_path):
+    """Ingest a study given as text: its YAML, and each file by name, with two underscores for a dot."""
+
+    def ingest(study, **files):
+        for name, content in files.items():
+            (tmp_path / name.replace("__", ".")).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
+        (tmp_path / "study.yaml").write_text(study)
+        return hd.ingest(tmp_path / "study.yaml", tmp_path / "cube")
+
+    return ingest

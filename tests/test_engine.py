@@ -1,0 +1,83 @@
+import ipaddress
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import hnsc_dist as hd
+from hnsc_dist.engine import map_tasks, random_stream
+from tests.conftest import command, tables_of
+
+LISTENERS = """
+import json, sys, psutil, ray, hnsc_dist as hd
+from hnsc_dist.engine import compute, map_tasks
+import dask.array as da
+
+with hd.use_engine(ray="local", workers=1):
+    assert list(map_tasks(pow, [2, 3], 2, label="")) == [4, 9]
+    assert compute(da.ones(6, chunks=2).sum()) == (6,)
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    listening = [c.laddr.ip for p in family for c in p.net_connections("tcp") if c.status == "LISTEN"]
+    json.dump(listening, open(sys.argv[1], "w"))
+"""
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def test_results_come_in_order_and_nested_maps_stay_in_their_task():
+    def outer(number):
+        return number, set(map_tasks(lambda _: threading.get_ident(), range(5), label="")) == {threading.get_ident()}
+
+    with hd.use_engine(workers=2):
+        assert list(map_tasks(outer, range(30), label="")) == [(number, True) for number in range(30)]
+
+
+def test_an_error_stops_the_tasks_that_wait():
+    started = []
+    with hd.use_engine(workers=1), pytest.raises(ZeroDivisionError):
+        list(map_tasks(lambda number: started.append(number) or 1 / number, range(1000), label=""))
+    assert len(started) < 10
+
+
+def test_streams_depend_on_seed_purpose_and_index():
+    draws = [random_stream(*key).random() for key in [(0, "a", 0), (0, "a", 1), (0, "b", 0), (1, "a", 0), (0, "a", 0)]]
+    assert len(set(draws)) == 4 and draws[0] == draws[-1]
+
+
+@pytest.mark.parametrize(("cancers", "engines"), [([], ["threads 2", "ray 1"]), (["--cancer", "HNSC"], ["ray 2"])])
+def test_every_engine_gives_the_same_tables(two_cancers, tmp_path, cancers, engines):
+    tables = []
+    for engine in ["threads 1", *engines]:
+        kind, workers = engine.split()
+        options = ["--method", "tci", "--workers", workers, *cancers, *(["--ray", "local"] if kind == "ray" else [])]
+        done = command("run", two_cancers.folder / "cube", "--out", tmp_path / engine, *options)
+        assert done.returncode == 0, done.stderr
+        assert kind in json.loads((tmp_path / engine / "summary.json").read_text())["engine"].lower()
+        tables.append(tables_of(tmp_path / engine))
+    assert tables[0]["tables/HNSC/tci/drivers.tsv"].count("\n") > 3
+    assert all(other == tables[0] for other in tables[1:])
+
+
+def test_private_ray_listens_on_loopback_and_asks_no_outside_address(tmp_path):
+    """Ray runs with none of its settings given, in a namespace that no packet can leave, and every call is traced."""
+    isolate = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    if not all(map(shutil.which, ("unshare", "ip", "strace"))) or subprocess.run([*isolate, "true"]).returncode:
+        pytest.skip("needs strace, ip and permission to make a network namespace")
+    bare = {key: value for key, value in os.environ.items() if not key.startswith(("RAY_", "AWS_"))}
+    trace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "trace", "-e", "trace=connect,sendto,sendmsg,sendmmsg"]
+    script = [sys.executable, "-c", LISTENERS, tmp_path / "listeners"]
+    subprocess.run([*isolate, *trace, *script], env=bare | {"HOME": str(tmp_path)}, check=True, timeout=240)
+
+    listeners = json.loads((tmp_path / "listeners").read_text())
+    assert listeners and all(map(is_loopback, listeners))
+    calls = re.findall(r'port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text())
+    # Port 53 would be a name look-up through a local resolver.
+    assert calls and [call for call in calls if not is_loopback(call[1]) or call[0] == "53"] == []
