@@ -9,15 +9,19 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "gene_pairs": "hnsc_dist.methods.gene_pairs",
     "stats": "hnsc_dist.stats",
     "tci": "hnsc_dist.methods.tci",
 }
 _OBJECTS = {
     "Cohort": "hnsc_dist.cube.cohort",
     "cohort": "hnsc_dist.cube.cohort",
+    "describe_groups": "hnsc_dist.methods.describe",
     "open_cube": "hnsc_dist.cube.store",
     "ingest": "hnsc_dist.pipeline.study",
     "run": "hnsc_dist.pipeline.run",
+    "load_model": "hnsc_dist.pipeline.predict",
+    "predict": "hnsc_dist.pipeline.predict",
     "open_results": "hnsc_dist.pipeline.runs",
     "plot": "hnsc_dist.report.sections",
     "simulate": "hnsc_dist.datasets.simulate",

@@ -3,7 +3,7 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -104,10 +104,27 @@ def run(
     seed: Seed = 0,
 ) -> None:
     """Run the methods, and write tables, figures and report.html. Exits with 1 if a step failed."""
-    from hnsc_dist.cli.display import print_findings
-
     with hd.use_engine(ray=ray, workers=workers):
         finished = hd.run(source, out, methods=method, cancers=cancer, protocol=protocol, seed=seed)
+    _conclude(finished, out)
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        str, typer.Argument(help="A folder under a run's models/, or 'published' for the paper's 14 gene pairs.")
+    ],
+    source: Source,
+    out: Out,
+    cancer: Cancers = None,
+) -> None:
+    """Apply a saved model to new patients, and validate it where they have outcomes."""
+    _conclude(hd.predict(model, source, out, cancers=cancer), out)
+
+
+def _conclude(finished: Any, out: str) -> None:
+    from hnsc_dist.cli.display import print_findings
+
     print_findings(finished.findings)
     typer.echo(f"\nReport: {out.rstrip('/')}/report.html")
     for step in finished.failed:

@@ -106,9 +106,10 @@ def deg_calls(cohort: Cohort, *, z: float = 2.576, low_variance: float = 0.1, fo
     return _against_reference(cohort, True, _deg_block, bool, **options)
 
 
-def measured_share(values: xr.DataArray) -> xr.DataArray:
-    """The share of patients in whom each feature has a value."""
-    return values.notnull().mean("patient")
+def usable_features(values: xr.DataArray, *, least: float = 0.8) -> xr.DataArray:
+    """Whether each feature varies, and is measured above its own floor in at least that share of the patients."""
+    detected = (values > values.min("patient")).mean("patient")
+    return detected >= least
 
 
 def _matching_cells(block: np.ndarray, value: int, row: int, column: int) -> np.ndarray:
@@ -122,3 +123,11 @@ def cells_equal_to(layer: xr.DataArray, value: int) -> Delayed:
     blocks = layer.data.to_delayed(optimize_graph=False)
     found = [delayed(_matching_cells)(block, value, rows[i], columns[j]) for (i, j), block in np.ndenumerate(blocks)]
     return delayed(np.concatenate)(found, axis=1)
+
+
+def robust_scale(values: np.ndarray) -> np.ndarray:
+    """Each column's median and scaled MAD. Where most values are equal, the standard deviation stands in; then 1."""
+    center, spread = _robust_moments(values)
+    flat = ~(spread > 0)
+    spread[flat] = _moments(values[:, flat])[1]
+    return np.stack([np.nan_to_num(center), np.where(spread > 0, spread, 1)])

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ from pydantic import model_validator
 import hnsc_dist
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.settings import StrictModel
+
+if TYPE_CHECKING:
+    from hnsc_dist.methods.models import Model
 
 
 class MethodSettings(StrictModel):
@@ -47,7 +50,9 @@ def genes_left_out(genes: pd.Index, reason: str) -> pd.DataFrame:
 
 
 class Result(ABC):
-    method: ClassVar[str]
+    @property
+    @abstractmethod
+    def method(self) -> str: ...
 
     @property
     @abstractmethod
@@ -60,6 +65,14 @@ class Result(ABC):
     def arrays(self) -> dict[str, xr.Dataset]:
         """What has more than two dimensions, and is kept in Zarr only."""
         return {}
+
+    @property
+    def section(self) -> str:
+        """The module of the report that shows it."""
+        return self.method
+
+    def saved_model(self) -> "Model | None":
+        return None
 
     def plot(self, name: str | None = None) -> Any:
         """One of the report's figures, by default the first, as a matplotlib figure."""

@@ -1,5 +1,7 @@
 """Sentences that several methods' findings share."""
 
+import pandas as pd
+
 from hnsc_dist.stats.subtypes import Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
 
@@ -33,3 +35,19 @@ def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
             "are exploratory."
         )
     return f"{verdict} {survival_sentence(subtypes.survival)}"
+
+
+def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = "in held-out patients") -> str:
+    verdict = "predicts" if row["p"] <= ALPHA else "does not detectably predict"
+    sentence = (
+        f"{subject} {verdict} {endpoint} {where}: C = {row['c_index']:.2f} (95% interval {row['low']:.2f} to "
+        f"{row['high']:.2f})"
+    )
+    if pd.notna(row["c_index_in_sample"]):
+        sentence += f", against {row['c_index_in_sample']:.2f} in-sample"
+    if "gain" not in row:
+        return f"{sentence}."
+    comparison = (
+        "better than" if row["gain_low"] > 0 else "worse than" if row["gain_high"] < 0 else "not distinguishable from"
+    )
+    return f"{sentence}. That is {comparison} the clinical model (C = {row['c_index'] - row['gain']:.2f})."

@@ -1,7 +1,9 @@
 """The files that span a run's steps: the report, each cancer's findings, and the account of what was left out."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hnsc_dist import __version__
@@ -13,8 +15,8 @@ from hnsc_dist.pipeline.files import RESULTS, RESULTS_FORMAT, RESULTS_VERSION, j
 from hnsc_dist.pipeline.plan import POOLED
 from hnsc_dist.pipeline.registry import METHODS
 from hnsc_dist.pipeline.steps import Record, StepStore
-from hnsc_dist.report.blocks import Table, table_record
-from hnsc_dist.report.page import render_page
+from hnsc_dist.report.blocks import Picture, Table, table_record
+from hnsc_dist.report.page import record_blocks, render_page
 from hnsc_dist.storage import path_segment
 
 
@@ -45,6 +47,27 @@ def _overview(findings: pd.DataFrame) -> list[Table]:
     return [Table(caption, least.rename(columns=lambda name: METHODS[name].title).reset_index(), len(least))]
 
 
+def _comparison(records: list[Record], scope: str, files: dict[str, bytes]) -> list[dict[str, Any]]:
+    """All of a cancer's prognostic models in one table and one figure. They share their folds."""
+    from hnsc_dist.report.figures.prognosis import accuracy
+    from hnsc_dist.report.sections.prognosis import accuracy_table
+
+    table = pd.DataFrame([row for record in records for row in record["evaluation"]])
+    if table.empty:
+        return []
+    table = table.drop_duplicates(["model", "endpoint", "patients"])
+    baseline = table["model"].isin(["clinical", "no covariates"])
+    table = table.iloc[np.lexsort((baseline, table["endpoint"]))]
+    files[f"tables/{path_segment(scope)}/evaluation.tsv"] = tsv_bytes(table)
+
+    def save_figure(name: str, svg: bytes) -> str:
+        files[path := f"figures/{path_segment(scope)}/{name}.svg"] = svg
+        return path
+
+    picture = Picture("accuracy", "Every prognostic model, on the same folds.", partial(accuracy, table))
+    return record_blocks([picture, accuracy_table(table)], save_figure)
+
+
 def assemble(name: str, cohort: Cohort, records: list[Record], store: StepStore, seed: int) -> dict[str, bytes]:
     findings, accounting = findings_table(records), describe.accounting(cohort)
     files = {"tables/left_out.tsv": tsv_bytes(accounting)}
@@ -56,12 +79,21 @@ def assemble(name: str, cohort: Cohort, records: list[Record], store: StepStore,
     for place, scope in enumerate(dict.fromkeys(record["scope"] for record in records)):
         own = findings[findings["cancer"] == scope].drop(columns="cancer")
         files[f"tables/{path_segment(scope)}/findings.tsv"] = tsv_bytes(own)
+        comparison = _comparison([record for record in records if record["scope"] == scope], scope, files)
         steps = [
             {**record, "title": METHODS[record["method"]].title, "anchor": f"part{place}-{record['method']}"}
             for record in records
             if record["scope"] == scope
         ]
-        scopes.append({"name": scope, "anchor": f"part{place}", "pooled": scope not in cohort.cancers, "steps": steps})
+        scopes.append(
+            {
+                "name": scope,
+                "anchor": f"part{place}",
+                "pooled": scope not in cohort.cancers,
+                "steps": steps,
+                "comparison": comparison,
+            }
+        )
 
     patients = describe.patient_table(cohort)
     about = [
@@ -75,7 +107,7 @@ def assemble(name: str, cohort: Cohort, records: list[Record], store: StepStore,
     holder = {path: record for record in records for path in record["files"]}
     cancers = listing(cohort.cancers) if len(cohort.cancers) == 1 else counted(len(cohort.cancers), "cancer")
     page = render_page(
-        read_figure=lambda path: (store.files_of(holder[path]) / path).read_bytes(),
+        read_figure=lambda path: files.get(path) or (store.files_of(holder[path]) / path).read_bytes(),
         name=name,
         subtitle=f"{counted(len(cohort), 'patient')}, {cancers}. hnsc-dist {__version__}, seed {seed}.",
         scopes=scopes,

@@ -8,6 +8,7 @@ from hnsc_dist.cube.cohort import cohort
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.base import Result
+from hnsc_dist.methods.models import Model
 from hnsc_dist.pipeline.files import read_tables, write_result
 from hnsc_dist.pipeline.plan import POOLED
 from hnsc_dist.pipeline.registry import METHODS
@@ -19,16 +20,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """Addresses and names only, so that it is small to send."""
+    """Addresses rather than data, so that it is small to send. With a model, its steps predict."""
 
     cube: str
     out: str
     cancers: list[str]
     earlier: list[Record]
+    model: Model | None = None
 
 
 def _analyze(step: Step, job: Job, store: StepStore) -> Result:
     package, cube = METHODS[step.method].package, open_cube(job.cube)
+    if job.model is not None:
+        return job.model.predict(cohort(cube, step.scope))
     options = {"seed": step.depends_on["seed"], **step.depends_on["settings"]}
     if step.scope == POOLED and step.scope not in job.cancers:
         return package.discover(cohort(cube, job.cancers), **options)

@@ -62,6 +62,9 @@ def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
     tree.to_zarr(folder / RESULTS, zarr_format=3, consolidated=False)
     seal_zarr(folder / RESULTS, kind=RESULTS_FORMAT, version=RESULTS_VERSION, attrs={})
 
+    if model := result.saved_model():
+        model.save(folder / "models" / place)
+
     def save_figure(name: str, svg: bytes) -> str:
         _write(folder / (path := f"figures/{place}/{name}.svg"), svg)
         return path
@@ -73,7 +76,8 @@ def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
         }
         for finding in result.findings
     ]
-    return {"findings": findings, "blocks": record_blocks(blocks_of(result), save_figure)}
+    evaluation = json.loads(tables["evaluation"].to_json(orient="records")) if "evaluation" in tables else []
+    return {"findings": findings, "evaluation": evaluation, "blocks": record_blocks(blocks_of(result), save_figure)}
 
 
 def open_step_results(step: Folder) -> xr.DataTree:

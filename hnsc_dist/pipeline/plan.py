@@ -17,7 +17,7 @@ def ingest_step(sources: dict[str, Any]) -> Step:
     )
 
 
-def _data(cohort: Cohort, *, clinical: bool) -> dict[str, str]:
+def data_digests(cohort: Cohort, *, clinical: bool) -> dict[str, str]:
     attrs = cohort.cube.attrs
     data = {
         layer: digest([by_cancer.get(name) for name in cohort.cancers]) for layer, by_cancer in attrs["digests"].items()
@@ -42,13 +42,13 @@ def plan(
         for method in methods
     }
     pooled = {
-        method.name: Step(POOLED, method.name, _data(cohort, clinical=False) | common[method.name])
+        method.name: Step(POOLED, method.name, data_digests(cohort, clinical=False) | common[method.name])
         for method in methods
         if method.pools_cancers and len(cohort.cancers) > 1
     }
     each = []
     for cancer in cohort.cancers:
-        data = _data(cohort.within(cancer), clinical=True)
+        data = data_digests(cohort.within(cancer), clinical=True)
         for method in methods:
             earlier = {"pooled step": pooled[method.name].key} if method.name in pooled else {}
             each.append(Step(cancer, method.name, data | common[method.name] | earlier))

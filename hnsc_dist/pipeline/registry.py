@@ -22,7 +22,13 @@ class Method:
         return import_module(f"hnsc_dist.methods.{self.name}")
 
 
-METHODS = {method.name: method for method in (Method("tci", "Drivers (TCI)", pools_cancers=True),)}
+METHODS = {
+    method.name: method
+    for method in (
+        Method("tci", "Drivers (TCI)", pools_cancers=True),
+        Method("gene_pairs", "Gene pairs"),
+    )
+}
 
 
 def method_name(given: str, where: str) -> str:

@@ -23,13 +23,17 @@ _COPIES_AT_ONCE = 8
 Manifest = dict[str, Any]
 
 
-def check_folder(out: Folder) -> None:
+def check_folder(out: Folder, command: str) -> None:
     taken = _OWN_NAMES.intersection(out.names())
     # A first run makes this folder a moment before the marker in it, and may be killed in between.
     if "steps" in taken and all(name.startswith(".") for name in (out / "steps").names()):
         taken.remove("steps")
     if taken and not (out / _MARKER).exists():
         raise UserError(f"{out.uri} already has {listing(sorted(taken))}, not from hnsc-dist. Choose another folder.")
+    if (newest := read_manifest(out)) and newest["summary"]["command"] != command:
+        raise UserError(
+            f"{out.uri} holds the results of 'hnsc-dist {newest['summary']['command']}'. Choose another folder."
+        )
 
 
 def claim_folder(out: Folder) -> None:

@@ -63,7 +63,14 @@ class StepStore:
 
     def finish(self, step: Step, prefix: str, content: Record) -> Record:
         record = {"scope": step.scope, "method": step.method, "key": step.key, "depends_on": step.depends_on}
-        record |= {"prefix": prefix, "files": (self.folder / prefix).files(), "findings": [], "blocks": [], **content}
+        record |= {
+            "prefix": prefix,
+            "files": (self.folder / prefix).files(),
+            "findings": [],
+            "evaluation": [],
+            "blocks": [],
+            **content,
+        }
         # A failure may be passing, so it is tried again next time.
         if record["status"] != "failed":
             (self.folder / f"{step.key}.json").write_bytes(json_bytes(record))

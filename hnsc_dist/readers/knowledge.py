@@ -72,8 +72,14 @@ def _read_signatures(path: Path) -> pd.DataFrame:
     keys = [column_key(name) for name in layout.header]
     if not {"signature", "gene"} <= set(keys):
         raise UserError(f"{path}, line {layout.header_line}: expected the columns signature, gene and, if any, weight.")
-    table = read_columns(path, layout, range(len(keys))).set_axis(keys, axis=1).reindex(columns=["signature", "gene", "weight"], fill_value="")
-    weights = Cells(path, layout.delimiter, None).numbers(table["weight"].mask(table["weight"].str.casefold().isin(MISSING)))
+    table = (
+        read_columns(path, layout, range(len(keys)))
+        .set_axis(keys, axis=1)
+        .reindex(columns=["signature", "gene", "weight"], fill_value="")
+    )
+    weights = Cells(path, layout.delimiter, None).numbers(
+        table["weight"].mask(table["weight"].str.casefold().isin(MISSING))
+    )
     return pd.DataFrame({"set": table["signature"], "gene": table["gene"], "weight": weights})
 
 

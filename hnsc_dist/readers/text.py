@@ -34,7 +34,7 @@ def column_key(name: str) -> str:
 
 def _first_sheet(path: Path) -> TextIO:
     rows = (
-        CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python(skip_empty_area=False)
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python(skip_empty_area=False)
     )
     text = io.StringIO()
     # A sheet holds every number as a float, which would turn the identifier 101 into "101.0".

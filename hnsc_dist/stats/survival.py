@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.stats.outcome import risk_sets
 
 MIN_EVENTS = 10
 
@@ -54,3 +56,21 @@ def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
     curves = pd.concat({group: _curve(members) for group, members in data.groupby("group")}, names=["group", None])
     curves = curves.reset_index("group").reset_index(drop=True)
     return GroupSurvival(curves, logrank_p(groups, outcome), len(data), int(data["event"].sum()))
+
+
+def adjusted_p(groups: pd.Series, strata: pd.DataFrame, outcome: pd.DataFrame) -> float:
+    """The log-rank test within strata, such as HPV status; NaN where there is only one, or too few events."""
+    data = outcome.join(groups.rename("group"), how="inner").join(strata).dropna()
+    members = pd.get_dummies(data["group"]).to_numpy(float)[:, 1:]
+    parts = data.groupby(list(strata.columns)).indices.values()
+    if len(parts) < 2 or not members.shape[1] or data["event"].sum() < MIN_EVENTS:
+        return np.nan
+    excess, variance = np.zeros(members.shape[1]), np.zeros((members.shape[1],) * 2)
+    for rows in (rows for rows in parts if data["event"].iloc[rows].any()):
+        sets = risk_sets(data.iloc[rows])
+        own, at_risk = members[rows][sets.order], sets.deaths[:, 1]
+        shares = sets.sum_at_risk(own) / at_risk[:, None]
+        weights = sets.tied * (at_risk - sets.tied) / np.maximum(at_risk - 1, 1)
+        excess += sets.event @ own - sets.tied @ shares
+        variance += np.diag(weights @ shares) - (shares.T * weights) @ shares
+    return float(chdtrc(np.linalg.matrix_rank(variance), excess @ np.linalg.pinv(variance) @ excess))

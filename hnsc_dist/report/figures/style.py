@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colors, then Tol's.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", "#117733")
+_FIXED_COLORS = {"high": PALETTE[1], "low": PALETTE[0]}
 GRAY, LIGHT = "#666666", "#E9E9E9"
 COLUMN, PAGE = 3.5, 7.2
 DAYS_A_YEAR = 365.25
@@ -39,7 +40,7 @@ _drawing = threading.Lock()
 
 
 def colors(labels: Iterable[object]) -> dict[object, str]:
-    return {label: PALETTE[place % len(PALETTE)] for place, label in enumerate(labels)}
+    return {label: _FIXED_COLORS.get(str(label), PALETTE[place % len(PALETTE)]) for place, label in enumerate(labels)}
 
 
 def shorten(label: object, most: int = 42) -> str:

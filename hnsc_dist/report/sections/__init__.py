@@ -10,7 +10,7 @@ from hnsc_dist.report.figures.style import styled
 
 
 def blocks_of(result: Result) -> list[Block]:
-    return list(import_module(f"{__name__}.{result.method}").blocks(result))
+    return list(import_module(f"{__name__}.{result.section}").blocks(result))
 
 
 def plot(result: Result, name: str | None = None) -> Any:

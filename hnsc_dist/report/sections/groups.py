@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.methods.describe import FDR, Description
+from hnsc_dist.methods.wording import format_p
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.figures.survival import kaplan_meier
@@ -20,15 +24,52 @@ def tracks(clinical: pd.DataFrame, subtypes: Subtypes | str | None = None) -> pd
     return shown
 
 
-def survival_blocks(survival: GroupSurvival | str, name: str, what: str) -> Iterator[Block]:
+def survival_blocks(
+    survival: GroupSurvival | str, name: str, what: str, endpoint: str = "os", test: str | None = None
+) -> Iterator[Block]:
     if isinstance(survival, str):
         yield Text(f"Survival was not compared: {survival}.")
     else:
+        label = ENDPOINTS[endpoint].capitalize()
         caption = (
-            f"Overall survival of {what}: {survival.patients:,} patients, {survival.events:,} deaths. Bands are "
-            f"95% intervals."
+            f"{label} of {what}: {survival.patients:,} patients, {survival.events:,} events. Bands are 95% intervals."
         )
-        yield Picture(name, caption, partial(kaplan_meier, survival))
+        yield Picture(name, caption, partial(kaplan_meier, survival, label=label, test=test))
+
+
+def enrichment_blocks(table: pd.DataFrame, what: str) -> Iterator[Block]:
+    found = table[table["q"] <= FDR]
+    if len(found):
+        yield Table(f"Gene sets over-represented among {what}.", found.drop(columns=["p", "genes"]), 8)
+    elif len(table):
+        yield Text(f"No gene set is over-represented among {what} (q <= {FDR}).")
+
+
+def description_blocks(description: Description) -> Iterator[Block]:
+    if pd.notna(description.p_adjusted):
+        yield Text(
+            f"Within HPV status, the log-rank test of these groups gives p = {format_p(description.p_adjusted)}."
+        )
+    yield Table(
+        "Clinical variables and burdens by group, the most different first.", description.clinical.drop(columns="p"), 6
+    )
+    top = description.events.drop_duplicates(["group", "in_group", "elsewhere"])
+    yield Table(
+        f"Alterations enriched in a group (q <= {FDR}); of those with equal counts, one is shown.",
+        top.drop(columns="p"),
+        6,
+    )
+    markers = description.markers.groupby("group")["gene"].agg(lambda genes: ", ".join(genes[:10]))
+    yield Table(
+        "Genes expressed most distinctly in each group. Descriptive only.", markers.reset_index(name="marker genes")
+    )
+    yield from enrichment_blocks(description.pathways.rename(columns={"of": "group"}), "each group's marker genes")
+    yield Table("Agreement with other labelings: 0 is chance and 1 is identity.", description.agreement)
+
+
+def left_out_table(result: Any) -> Table:
+    counts = result.left_out.groupby(["kind", "reason"], sort=False).size().reset_index(name="count")
+    return Table(f"Left out. Each is named in {result.method}/left_out.tsv.", counts)
 
 
 def subtype_blocks(subtypes: Subtypes | str, prefix: str = "") -> Iterator[Block]:

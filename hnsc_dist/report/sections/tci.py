@@ -7,7 +7,7 @@ from hnsc_dist.errors import listing
 from hnsc_dist.methods.tci import Discovery, TciResult
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
 from hnsc_dist.report.figures import heatmaps
-from hnsc_dist.report.sections.groups import subtype_blocks, tracks
+from hnsc_dist.report.sections.groups import left_out_table, subtype_blocks, tracks
 
 _DRAWN_DRIVERS = 30
 
@@ -27,18 +27,13 @@ def _driver_table(found: Discovery, drivers: pd.DataFrame) -> Iterator[Block]:
     )
 
 
-def _left_out(found: Discovery) -> Table:
-    counts = found.left_out.groupby(["kind", "reason"], sort=False).size().reset_index(name="count")
-    return Table("Left out of TCI. Each is named in tci/left_out.tsv.", counts)
-
-
 def _pooled(found: Discovery) -> Iterator[Block]:
     yield from _driver_table(found, found.drivers)
     if len(found.names):
         shares = 100 * found.share_altered.head(2 * _DRAWN_DRIVERS)
         draw = partial(heatmaps.labeled_heatmap, shares, label="Tumors altered (%)", limits=(0, 60))
         yield Picture("drivers_by_cancer", "How often each driver is altered in each cancer.", draw)
-    yield _left_out(found)
+    yield left_out_table(found)
 
 
 def blocks(result: TciResult | Discovery) -> Iterator[Block]:
@@ -59,4 +54,4 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
     yield Heading("Subtypes by the drivers' targets")
     yield from subtype_blocks(result.subtypes)
     if result.is_whole:
-        yield _left_out(result.discovery)
+        yield left_out_table(result.discovery)

@@ -1,0 +1,162 @@
+"""Describe any groups of patients: clinic, genome, marker genes, pathways, and agreement with other labelings.
+
+These tests describe. Where the groups were made from the data tested, their p-values overstate the evidence.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.errors import UserError
+from hnsc_dist.methods import layers
+from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
+from hnsc_dist.stats.cox_models import clinical_covariates
+from hnsc_dist.stats.enrichment import Membership
+from hnsc_dist.stats.subtypes import survival_or_reason
+from hnsc_dist.stats.survival import GroupSurvival, adjusted_p
+
+FDR = 0.05
+_MARKERS_A_GROUP = 200
+_LEAST_CARRIERS = 5
+_OUTCOMES = r"(?i)^(?:os|pfi|pfs|dss|dfi|dfs)(?:$|[._])|vital_status|days_to|_days_|^cancer$"
+
+
+def gene_sets(cohort: Cohort, background: Iterable[str]) -> Membership | None:
+    tables = [table for name in ("pathways", "enrichment") if (table := cohort.knowledge(name)) is not None]
+    return Membership.of(pd.concat(tables), background) if tables else None
+
+
+def _enriched(sets: Membership | None, lists: Mapping[object, Iterable[str]]) -> pd.DataFrame:
+    if sets is None or not lists:
+        return pd.DataFrame(columns=["of", "set", "size", "overlap", "expected", "p", "q", "genes"])
+    tables = {name: sets.over_representation(genes, most=25) for name, genes in lists.items()}
+    return pd.concat(tables, names=["of", None]).reset_index("of").sort_values("p", kind="stable", ignore_index=True)
+
+
+def enriched_sets(cohort: Cohort, lists: Mapping[object, Iterable[str]], background: Iterable[str]) -> pd.DataFrame:
+    """The 25 most over-represented of the cube's gene sets in each list."""
+    return _enriched(gene_sets(cohort, background), lists)
+
+
+def agreement(labelings: pd.DataFrame) -> pd.DataFrame:
+    """The adjusted Rand index of each pair of columns, on the patients that both label."""
+    from sklearn.metrics import adjusted_rand_score
+
+    codes = {name: pd.factorize(column)[0] for name, column in labelings.items()}
+    table = pd.DataFrame(1.0, labelings.columns, labelings.columns)
+    for row, column in zip(*np.triu_indices(len(codes), 1), strict=True):
+        one, other = codes[table.index[row]], codes[table.index[column]]
+        both = (one >= 0) & (other >= 0)
+        table.iloc[row, column] = table.iloc[column, row] = (
+            adjusted_rand_score(one[both], other[both]) if both.sum() > 1 else np.nan
+        )
+    return table
+
+
+@dataclass(frozen=True)
+class Description:
+    survival: GroupSurvival | str
+    p_adjusted: float
+    """Of the difference in survival once HPV status is allowed for; NaN where that is unknown."""
+    clinical: pd.DataFrame
+    events: pd.DataFrame
+    markers: pd.DataFrame
+    pathways: pd.DataFrame
+    agreement: pd.DataFrame
+
+    def tables(self, prefix: str = "") -> dict[str, pd.DataFrame]:
+        return {f"{prefix}{field.name}": getattr(self, field.name) for field in fields(self)[2:]}
+
+
+class Describer:
+    """Reads a cohort's layers once, for any number of groupings."""
+
+    def __init__(self, cohort: Cohort, endpoint: str = "os") -> None:
+        self.cohort, self.outcome = cohort, cohort.outcome(endpoint)
+
+    def _layer(self, name: str) -> pd.DataFrame:
+        return layers.load(self.cohort, name) if name in self.cohort.layers else pd.DataFrame()
+
+    @cached_property
+    def expression(self) -> pd.DataFrame:
+        values = self._layer("expression").dropna(axis=1, how="all")
+        z_scored = len(values) and layers.scale_of(self.cohort, "expression") == "zscore"
+        return values.clip(-layers.LARGEST_Z, layers.LARGEST_Z) if z_scored else values
+
+    @cached_property
+    def _sets(self) -> Membership | None:
+        return gene_sets(self.cohort, self.expression.columns)
+
+    @cached_property
+    def _genome(self) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+        """The recurrent events of each layer, and each patient's burden."""
+        mutations, copies = self._layer("mutations"), self._layer("copy_number")
+        events = [
+            (mutations == 1).add_suffix(" mutated"),
+            pd.concat([(copies == 2).add_suffix(" amplified"), (copies == -2).add_suffix(" deleted")], axis=1),
+        ]
+        burden = {
+            "mutated genes": events[0].sum(axis=1),
+            "share of genes with a copy-number change": (copies.abs() > 0).sum(axis=1) / copies.count(axis=1),
+        }
+        return [table.loc[:, table.sum() >= _LEAST_CARRIERS] for table in events if table.size], pd.DataFrame(
+            burden
+        ).astype(float)
+
+    def _events(self, groups: pd.Series) -> pd.DataFrame:
+        tables = [
+            enriched_events(events, groups[groups.index.isin(events.index)])
+            for events in self._genome[0]
+            if groups.index.isin(events.index).any()
+        ]
+        if not tables:
+            return pd.DataFrame(columns=["group", "event", "in_group", "elsewhere", "p", "q"])
+        table = pd.concat(tables).sort_values("p", kind="stable", ignore_index=True)
+        return table[table["q"] <= FDR]
+
+    def _markers(self, groups: pd.Series) -> pd.DataFrame:
+        groups = groups[groups.index.isin(self.expression.index)]
+        if groups.nunique() < 2:
+            return pd.DataFrame(columns=["group", "gene", "difference", "t", "p", "q"])
+        values, tables = self.expression.loc[groups.index], {}
+        for group in sorted(groups.unique()):
+            tests = moderated_t(values, (groups == group).to_numpy())
+            tables[group] = tests[(tests["q"] <= FDR) & (tests["t"] > 0)].nlargest(_MARKERS_A_GROUP, "t")
+        return pd.concat(tables, names=["group", "gene"]).reset_index()
+
+    def __call__(self, groups: pd.Series, labelings: pd.DataFrame | None = None) -> Description:
+        groups, clinical = groups.dropna(), self.cohort.clinical
+        if not groups.index.isin(clinical.index).all():
+            raise UserError("groups must be a Series indexed by the cohort's patients.")
+        variables = clinical.loc[:, ~clinical.columns.str.contains(_OUTCOMES)]
+        named = variables.loc[:, variables.columns.str.contains("(?i)subtype|cluster")]
+        others = (
+            named
+            if labelings is None
+            else pd.concat([named.drop(columns=labelings.columns, errors="ignore"), labelings], axis=1)
+        )
+        ari = agreement(pd.concat([groups.rename(None), others], axis=1)).iloc[1:, 0]
+        markers = self._markers(groups)
+        hpv = clinical_covariates(clinical)[["HPV-positive"]]
+        return Description(
+            survival=survival_or_reason(groups, self.outcome),
+            p_adjusted=adjusted_p(groups, hpv, self.outcome),
+            clinical=compare_columns(variables.join(self._genome[1], rsuffix=" (computed)"), groups),
+            events=self._events(groups),
+            markers=markers,
+            pathways=_enriched(
+                self._sets if len(markers) else None, {group: own["gene"] for group, own in markers.groupby("group")}
+            ),
+            agreement=pd.DataFrame({"labeling": ari.index, "adjusted_rand_index": ari.to_numpy()}),
+        )
+
+
+def describe_groups(
+    cohort: Cohort, groups: pd.Series, *, labelings: pd.DataFrame | None = None, endpoint: str = "os"
+) -> Description:
+    """`groups` is by patient. Clinical columns with "subtype" or "cluster" in their names join the `labelings`."""
+    return Describer(cohort, endpoint)(groups, labelings)

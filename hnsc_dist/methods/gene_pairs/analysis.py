@@ -1,0 +1,81 @@
+"""The paper's Methods, in order, with the whole signature rebuilt inside every held-out fold."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.errors import Unsupported
+from hnsc_dist.methods import layers
+from hnsc_dist.methods.base import genes_left_out
+from hnsc_dist.methods.describe import enriched_sets
+from hnsc_dist.methods.gene_pairs import context
+from hnsc_dist.methods.gene_pairs.model import pair_expression
+from hnsc_dist.methods.gene_pairs.result import GenePairsResult
+from hnsc_dist.methods.gene_pairs.settings import Settings
+from hnsc_dist.methods.gene_pairs.signature import GROUP, MODEL, learn
+from hnsc_dist.methods.models import Baseline
+from hnsc_dist.methods.prognosis import evaluate_endpoints
+from hnsc_dist.methods.signatures import signature_scores
+from hnsc_dist.stats.cox_models import clinical_covariates
+from hnsc_dist.stats.subtypes import survival_or_reason
+
+_DETECTED = 0.5
+
+
+def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
+    """Build a signature from the cube's immune genes, and measure how well it predicts in held-out patients.
+
+    `options` are the fields of `Settings`. Raises `Unsupported` without expression, or where that is z-scored.
+    """
+    settings = Settings.parse(options, where="The gene_pairs settings")
+    immune = pd.Index(layers.need_knowledge(cohort, "immune_genes", "The gene-pair signature")["gene"])
+    genes = pair_expression(cohort, immune.tolist(), _DETECTED)
+    if genes.shape[1] < 2:
+        raise Unsupported(
+            f"Only {genes.shape[1]} of the {len(immune):,} immune genes are expressed. Check that the "
+            f"identifiers match."
+        )
+    expression = layers.load(cohort, "expression", detected=_DETECTED)
+    expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
+    rivals, unscored = signature_scores(cohort, expression)
+    parts = {
+        "gene": genes,
+        "clinical": clinical_covariates(cohort.clinical.loc[genes.index]),
+        "rival": rivals.add_prefix("signature: "),
+    }
+    x = pd.concat(parts, axis=1)
+    prognosis = evaluate_endpoints(partial(learn, settings), x, cohort, settings, seed)
+
+    main, outcome = prognosis.main, prognosis.main.outcome
+    risk = main.model.model.risk(genes)
+    source = f"Fitted on {len(outcome)} patients of {', '.join(cohort.cancers)}."
+    model = main.model.model.model_copy(
+        update={"endpoint": main.endpoint, "baseline": Baseline.fit(risk, outcome), "source": source}
+    )
+    held_out = main.held_out[0]
+    patients = pd.DataFrame({"group": np.where(risk > model.cutoff, "high", "low"), "risk": risk})
+    groups = held_out[GROUP].map({0: "low", 1: "high"})
+    known = context.factors(cohort)
+    left_out = [
+        prognosis.left_out(cohort, x),
+        genes_left_out(immune.difference(genes.columns), "not measured, or not expressed in half of the tumors"),
+        unscored,
+    ]
+    return GenePairsResult(
+        model=model,
+        prognosis=prognosis,
+        patients=patients.assign(held_out_group=groups, held_out_risk=held_out[MODEL])
+        .rename_axis("patient")
+        .reset_index(),
+        covariates=parts["clinical"].assign(risk=risk),
+        in_sample=survival_or_reason(patients["group"], outcome),
+        held_out=survival_or_reason(groups, outcome),
+        subgroups=context.subgroup_survival(groups, known, outcome),
+        hazard_ratios=context.hazard_ratios(groups, known, outcome),
+        enrichment=enriched_sets(cohort, {"signature": model.genes}, genes.columns),
+        set_scores=context.set_scores_against_risk(cohort, expression, risk),
+        left_out=pd.concat(left_out, ignore_index=True),
+    )

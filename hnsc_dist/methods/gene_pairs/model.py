@@ -1,0 +1,81 @@
+"""A fitted signature."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.errors import Unsupported, listing
+from hnsc_dist.methods import layers
+from hnsc_dist.methods.models import Model, Scores, enough_measured
+from hnsc_dist.settings import StrictModel
+
+_ENOUGH_TO_JUDGE = 20
+
+
+def pair_expression(cohort: Cohort, genes: list[str], detected: float | None = None) -> pd.DataFrame:
+    if "expression" in cohort.layers and layers.scale_of(cohort, "expression") == "zscore":
+        raise Unsupported(
+            "Gene pairs compare two genes within one tumor, and z-scoring each gene destroys that order. "
+            "Give expression as counts, linear or log2 values."
+        )
+    return layers.load(cohort, "expression", genes, detected=detected)
+
+
+def indicators(x: pd.DataFrame, first: list[str], second: list[str]) -> np.ndarray:
+    """1 where first < second, 0 otherwise, NaN where either is missing."""
+    a, b = (x.reindex(columns=genes).to_numpy(float) for genes in (first, second))
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, a < b)
+
+
+class Pair(StrictModel):
+    first: str
+    second: str
+    weight: float
+    share: float
+    """Of the training patients, those with first < second."""
+
+
+class PairModel(Model):
+    """The risk is the sum over pairs of weight x (indicator - share): a log hazard ratio to the average patient."""
+
+    method: Literal["gene_pairs"] = "gene_pairs"
+    pairs: list[Pair]
+    cutoff: float | None
+    """High risk is above it. Without one, a cohort is split at its own median."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame([pair.model_dump() for pair in self.pairs])
+
+    @property
+    def genes(self) -> list[str]:
+        return sorted({gene for pair in self.pairs for gene in (pair.first, pair.second)})
+
+    def indicators(self, x: pd.DataFrame) -> pd.DataFrame:
+        values = indicators(x, [pair.first for pair in self.pairs], [pair.second for pair in self.pairs])
+        return pd.DataFrame(values, x.index, [f"{pair.first} < {pair.second}" for pair in self.pairs])
+
+    def risk(self, x: pd.DataFrame) -> pd.Series:
+        centered = np.nan_to_num(self.indicators(x).to_numpy() - [pair.share for pair in self.pairs])
+        # Rounded, so that a patient at the cut-off stays on one side of it whatever the order of summation.
+        return pd.Series(centered @ [pair.weight for pair in self.pairs], x.index, name="risk").round(10)
+
+    def score(self, cohort: Cohort) -> Scores:
+        x = pair_expression(cohort, self.genes).dropna(axis=1, how="all")
+        pairs = self.indicators(x)
+        enough, notes = enough_measured(
+            pairs.notna(), self.table["weight"].to_numpy(), [gene for gene in self.genes if gene not in x]
+        )
+        risk = self.risk(x[enough])
+        if len(risk) >= _ENOUGH_TO_JUDGE and len(constant := pairs.columns[pairs.nunique() == 1]):
+            notes.append(f"The same in every patient, as a change of platform can cause: {listing(constant, 10)}.")
+        cutoff = self.cutoff
+        if cutoff is None:
+            cutoff = risk.median() if len(risk) >= _ENOUGH_TO_JUDGE else np.nan
+            notes.append(
+                f"This model has no frozen cut-off: {_ENOUGH_TO_JUDGE} or more patients are split at their own median."
+            )
+        groups = np.select([risk > cutoff, risk <= cutoff], ["high", "low"], "")
+        return Scores(pd.DataFrame({"group": groups, "risk": risk}), notes)

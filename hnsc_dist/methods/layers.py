@@ -1,0 +1,58 @@
+"""A cohort's layers as in-memory tables for one method."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from hnsc_dist.cube import reductions
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import compute
+from hnsc_dist.errors import Unsupported, listing
+from hnsc_dist.stats.inputs import as_frame
+
+# Z-scores made from linear values reach the thousands, and one such value would decide any fit or cluster.
+LARGEST_Z = 4
+
+
+def need_knowledge(cohort: Cohort, name: str, method: str) -> pd.DataFrame:
+    table = cohort.knowledge(name)
+    if table is None or table.empty:
+        raise Unsupported(f"{method} needs '{name}' under 'knowledge' in the study file.")
+    return table
+
+
+def load(
+    cohort: Cohort, layer: str, features: Iterable[str] | None = None, *, detected: float | None = None
+) -> pd.DataFrame:
+    """The patients who have the layer, by those of `features` that it holds.
+
+    With `detected`, only features that are measured above their floor in that share of the patients.
+    """
+    if layer not in cohort.layers:
+        raise Unsupported(f"{listing(cohort.cancers)} has no {layer.replace('_', ' ')} data.")
+    values = cohort.having(layer)[layer]
+    if features is not None:
+        names = pd.Index(values[values.dims[1]].to_numpy().tolist())
+        values = values[:, names.isin(list(features))]
+    if not values.shape[1]:
+        return pd.DataFrame(index=pd.Index(values["patient"].to_numpy(), name="patient"), dtype="float32")
+    if detected is None:
+        return as_frame(values)
+    values, usable = compute(values, reductions.usable_features(values, least=detected))
+    return as_frame(values[:, usable.to_numpy()])
+
+
+def scale_of(cohort: Cohort, layer: str) -> str:
+    return str(cohort.cube[layer][layer].attrs["scale"])
+
+
+def standardized(values: pd.DataFrame) -> pd.DataFrame:
+    """Robust z-scores within these patients, held within `LARGEST_Z`, with 0 for a missing value."""
+    center, spread = reductions.robust_scale(values.to_numpy())
+    return apply_scale(values, center, spread)
+
+
+def apply_scale(values: pd.DataFrame, center: object, spread: object) -> pd.DataFrame:
+    z = ((values.to_numpy() - center) / spread).clip(-LARGEST_Z, LARGEST_Z)
+    z[z != z] = 0
+    return pd.DataFrame(z, values.index, values.columns, copy=False)

@@ -1,0 +1,89 @@
+"""What every prognostic method shares: its settings, its evaluation on each endpoint, and how that is told."""
+
+from dataclasses import dataclass
+from math import nan
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.errors import Unsupported
+from hnsc_dist.methods.base import Finding, MethodSettings, patients_left_out
+from hnsc_dist.methods.wording import accuracy_sentence, counted
+from hnsc_dist.stats.evaluation import Evaluation, Learner, evaluate
+
+Endpoint = Literal["os", "pfi"]
+
+
+class PrognosticSettings(MethodSettings):
+    endpoints: list[Endpoint] = Field(
+        ["os", "pfi"], min_length=1, description="the saved model is for the first that the cohort supports"
+    )
+    folds: int = Field(5, ge=2, le=20, description="folds of the held-out evaluation")
+    repeats: int = Field(3, ge=1, le=100, description="repeats of the held-out evaluation")
+
+
+@dataclass(frozen=True)
+class Prognosis:
+    evaluations: list[Evaluation]
+    unsupported: dict[str, str]
+
+    @property
+    def main(self) -> Evaluation:
+        return self.evaluations[0]
+
+    def findings(self, model: str, subject: str, p_paper: float = nan) -> list[Finding]:
+        found = []
+        for evaluation in self.evaluations:
+            row = evaluation.row(model)
+            claim = accuracy_sentence(row, subject, ENDPOINTS[evaluation.endpoint])
+            if evaluation.failures:
+                claim += (
+                    f" In {counted(len(evaluation.failures), 'fold')} no model could be fitted, which counts as "
+                    f"a coin toss."
+                )
+            found.append(Finding(claim, row["p"], p_paper if evaluation is self.main else nan))
+        return found + [
+            Finding(f"Not evaluated for {ENDPOINTS[name]}. {reason}") for name, reason in self.unsupported.items()
+        ]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        held_out = [
+            risks.assign(endpoint=evaluation.endpoint, repeat=repeat, fold=evaluation.folds[repeat])
+            .rename_axis("patient")
+            .reset_index()
+            for evaluation in self.evaluations
+            for repeat, risks in enumerate(evaluation.held_out)
+        ]
+        return {
+            "evaluation": pd.concat([evaluation.table for evaluation in self.evaluations], ignore_index=True),
+            "horizons": pd.concat([evaluation.by_horizon for evaluation in self.evaluations], ignore_index=True),
+            "held_out": pd.concat(held_out, ignore_index=True),
+        }
+
+    def left_out(self, cohort: Cohort, x: pd.DataFrame) -> pd.DataFrame:
+        measured, followed = cohort.patients.isin(x.index), cohort.patients.isin(self.main.outcome.index)
+        parts = [
+            patients_left_out(cohort, ~measured, "not assayed"),
+            patients_left_out(cohort, measured & ~followed, "no follow-up: scored, but not used in fitting"),
+        ]
+        return pd.concat(parts, ignore_index=True)
+
+
+def evaluate_endpoints(
+    learner: Learner, x: pd.DataFrame, cohort: Cohort, settings: PrognosticSettings, seed: int
+) -> Prognosis:
+    evaluations, unsupported = [], {}
+    for endpoint in dict.fromkeys(settings.endpoints):
+        if (outcome := cohort.outcome(endpoint)).empty:
+            continue
+        try:
+            options = {"endpoint": endpoint, "folds": settings.folds, "repeats": settings.repeats, "seed": seed}
+            evaluations.append(evaluate(learner, x, outcome, cohort.clinical, **options))  # type: ignore[arg-type]
+        except Unsupported as reason:
+            unsupported[str(endpoint)] = str(reason)
+    if not evaluations:
+        raise Unsupported(next(iter(unsupported.values()), "No patient has both a follow-up time and a status."))
+    return Prognosis(evaluations, unsupported)

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+from functools import partial
+
+from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.methods.gene_pairs import GenePairsResult
+from hnsc_dist.methods.gene_pairs.signature import MODEL, NOMOGRAM
+from hnsc_dist.methods.wording import format_p
+from hnsc_dist.report.blocks import Block, Heading, Picture, Table
+from hnsc_dist.report.figures import prognosis
+from hnsc_dist.report.sections.groups import enrichment_blocks, left_out_table, survival_blocks
+from hnsc_dist.report.sections.prognosis import horizon_blocks
+
+
+def blocks(result: GenePairsResult) -> Iterator[Block]:
+    main = result.prognosis.main
+    what = "held-out risk groups, each patient scored by a signature and a cut-off built without them"
+    yield from survival_blocks(
+        result.held_out, "survival", what, main.endpoint, f"Held-out p = {format_p(main.row(MODEL)['p'])}"
+    )
+    yield from horizon_blocks(result.prognosis.tables()["horizons"], [MODEL, NOMOGRAM])
+    yield Table(
+        "The signature. A pair adds its weight to the risk where the first gene is expressed below the second.",
+        result.model.table,
+        15,
+    )
+    if result.subgroups:
+        draw = partial(prognosis.survival_grid, result.subgroups, ENDPOINTS[main.endpoint].capitalize())
+        yield Picture(
+            "subgroups",
+            "Held-out risk groups within subgroups. These p-values are descriptive and not corrected.",
+            draw,
+        )
+    if len(result.hazard_ratios):
+        ratios = result.hazard_ratios
+        doubtful = ratios["covariate"][(ratios["model"] == "multivariable") & (ratios["p_proportional"] < 0.05)]
+        check = (
+            f"Hazards may not be proportional for: {', '.join(doubtful)}."
+            if len(doubtful)
+            else "No test rejects proportional hazards."
+        )
+        yield Picture("forest", f"Hazard ratios with 95% intervals. {check}", partial(prognosis.forest, ratios))
+    if main.horizons and len(result.nomogram[0]):
+        yield Heading("The signature with the clinic")
+        caption = "Read each value's points off the top scale, add them, and read down from the total."
+        yield Picture("nomogram", caption, partial(prognosis.nomogram, *result.nomogram))
+        draw = partial(prognosis.calibration_and_benefit, main.calibration(NOMOGRAM), result.decision_curves)
+        yield Picture("calibration", "The nomogram in held-out patients.", draw)
+    yield Heading("What the signature goes with")
+    yield from enrichment_blocks(
+        result.enrichment.drop(columns="of"), "the signature's genes, against the immune genes measured"
+    )
+    yield Table(
+        "Spearman's correlation of ssGSEA scores with the risk. Descriptive: the two may share genes.",
+        result.set_scores,
+        8,
+    )
+    yield left_out_table(result)

@@ -1,0 +1,22 @@
+from collections.abc import Iterator
+from functools import partial
+
+from hnsc_dist.methods.models import Prediction
+from hnsc_dist.report.blocks import Block, Picture, Table, Text
+from hnsc_dist.report.figures.prognosis import calibration_and_benefit
+from hnsc_dist.report.sections.groups import survival_blocks
+from hnsc_dist.report.sections.prognosis import horizon_blocks
+
+
+def blocks(result: Prediction) -> Iterator[Block]:
+    yield Text(f"The model: {result.model.source}")
+    yield Table("The patients' scores.", result.patients)
+    yield from survival_blocks(result.survival, "survival", "the predicted groups", result.model.endpoint)
+    if result.validation:
+        yield from horizon_blocks(result.validation.by_horizon, [result.method])
+        if result.model.baseline and len(calibration := result.validation.calibration(result.method).dropna()):
+            yield Picture(
+                "calibration",
+                "Predicted against observed risk, by quarter of the cohort.",
+                partial(calibration_and_benefit, calibration),
+            )

@@ -1,0 +1,39 @@
+"""What every section shows about a prognostic model."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hnsc_dist.report.blocks import Block, Table
+
+
+def _with_interval(table: pd.DataFrame, name: str, low: str, high: str, digits: int = 2) -> list[str]:
+    rows = table[[name, low, high]].astype(float).itertuples(index=False)
+    return ["" if pd.isna(value) else f"{value:.{digits}f} ({a:.{digits}f} to {b:.{digits}f})" for value, a, b in rows]
+
+
+def accuracy_table(table: pd.DataFrame) -> Table:
+    shown = table[["model", "endpoint", "patients", "events"]].assign(
+        **{"Harrell's C": _with_interval(table, "c_index", "low", "high")}
+    )
+    shown["in-sample"] = table["c_index_in_sample"].astype(float).round(2)
+    if "gain" in table:
+        shown["gain over clinical"] = _with_interval(table, "gain", "gain_low", "gain_high")
+    shown[["Uno's C", "Brier"]] = table[["c_uno", "brier"]].astype(float).round(3)
+    caption = (
+        "Accuracy in patients whom the model had not seen, with 95% intervals. A C of 0.5 is a coin toss; a "
+        "lower Brier "
+        "score is better. The clinical model uses age, stage and HPV status as far as they are known."
+    )
+    return Table(caption, shown, 40)
+
+
+def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
+    table = table[table["model"].isin([*models, "clinical"])]
+    cells = pd.Series(_with_interval(table, "auc", "auc_low", "auc_high"), table.index).mask(
+        table["undefined"] != "", "undefined: " + table["undefined"]
+    )
+    wide = table.assign(cell=cells).pivot(index=["endpoint", "model"], columns="years", values="cell")
+    yield Table(
+        "Time-dependent AUC in patients whom the model had not seen.", wide.add_suffix(" year(s)").reset_index()
+    )

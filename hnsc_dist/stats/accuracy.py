@@ -1,0 +1,134 @@
+"""How well risks and survival probabilities agree with censored outcomes. A higher risk means an earlier event.
+
+Each measure comes with every patient's influence on it, from which follow its interval and that of any paired
+difference. Censoring weights are the Kaplan-Meier estimate, with events before censorings at a tie, and count as fixed.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.kernels.concordance import pair_sums
+
+Z95 = 1.959964
+MIN_AT_HORIZON = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    influence: np.ndarray
+
+    @property
+    def se(self) -> float:
+        return float(np.sqrt(self.influence @ self.influence))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.influence - other.influence)
+
+    @staticmethod
+    def mean(estimates: "list[Estimate]") -> "Estimate":
+        return Estimate(
+            float(np.mean([one.value for one in estimates])), np.mean([one.influence for one in estimates], axis=0)
+        )
+
+
+def _product_limit(time: np.ndarray, ends: np.ndarray, leaves_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    times, place = np.unique(time, return_inverse=True)
+    at_risk = np.bincount(place)[::-1].cumsum()[::-1] - np.bincount(place, leaves_first)
+    return times, np.r_[1, np.cumprod(1 - np.bincount(place, ends) / np.maximum(at_risk, 1))]
+
+
+class Followup:
+    """One cohort's outcomes. With `folds`, only patients of one fold are compared: their risks share a model."""
+
+    def __init__(self, time: Any, event: Any) -> None:
+        self.time, self.event = np.asarray(time, float), np.asarray(event, bool)
+        self._times, self._uncensored = _product_limit(self.time, ~self.event, self.event)
+        self.case_weight = self.event / self._uncensored[np.searchsorted(self._times, self.time, side="left")]
+        # Someone censored on the day of another's event outlived that event.
+        self._order = 2.0 * np.searchsorted(self._times, self.time) + ~self.event
+
+    def undefined_at(self, days: float) -> str:
+        """Why nothing can be measured at this horizon; empty if it can."""
+        if (beyond := int((self.time > days).sum())) < MIN_AT_HORIZON:
+            return f"only {beyond} patient(s) are followed past it"
+        if (events := int((self.event & (self.time <= days)).sum())) < MIN_AT_HORIZON:
+            return f"only {events} event(s) occur by then"
+        return ""
+
+    def _rank(
+        self,
+        risk: Any,
+        order: np.ndarray,
+        weight: np.ndarray,
+        after: np.ndarray,
+        folds: np.ndarray | None,
+        tie: float | None = 0.5,
+    ) -> Estimate:
+        risk, sums = np.asarray(risk, float), np.zeros((3, len(order)))
+        folds = np.zeros(len(order)) if folds is None else folds
+        for fold in np.unique(folds):
+            own = np.flatnonzero(folds == fold)
+            sums[:, own] = pair_sums(risk[own], order[own], weight[own], after[own])
+        score, usable = (sums[0], sums[2] - sums[1]) if tie is None else (sums[0] + tie * sums[1], sums[2])
+        if usable.sum() <= 0:
+            return Estimate(np.nan, np.full(len(order), np.nan))
+        value = score.sum() / usable.sum()
+        return Estimate(float(value), 2 * (score - value * usable) / usable.sum())
+
+    def harrell(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
+        """Of the pairs whose order of events is known, the share ranked rightly; a tied risk counts a half."""
+        return self._rank(risk, self._order, self.event.astype(float), self._order, folds)
+
+    def without_ties(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
+        """survcomp's default, which drops pairs of equal risk and so flatters a model of a few classes."""
+        return self._rank(risk, self._order, self.event.astype(float), self._order, folds, tie=None)
+
+    def uno(self, risk: Any, days: float, folds: np.ndarray | None = None) -> Estimate:
+        """Concordance for events up to `days`, weighted so that it does not depend on the censoring."""
+        return self._rank(risk, self._order, self.case_weight**2 * (self.time <= days), self._order, folds)
+
+    def auc(self, risk: Any, days: float, folds: np.ndarray | None = None) -> Estimate:
+        """Cumulative cases against dynamic controls."""
+        return self._rank(
+            risk, self.time, self.case_weight * (self.time <= days), np.full(len(self.time), float(days)), folds
+        )
+
+    def brier(self, survival: np.ndarray, days: np.ndarray) -> Estimate:
+        """Averaged over `days`; `survival` is patient by day."""
+        uncensored = self._uncensored[np.searchsorted(self._times, days, side="right")]
+        alive = self.time[:, None] > days
+        loss = np.where(
+            alive, (1 - survival) ** 2 / np.maximum(uncensored, 1e-300), survival**2 * self.case_weight[:, None]
+        ).mean(axis=1)
+        return Estimate(float(loss.mean()), (loss - loss.mean()) / len(loss))
+
+    def observed_risk(self, among: np.ndarray, days: float) -> tuple[float, float]:
+        """One minus Kaplan-Meier with Peto's standard error; NaN where follow-up ends before the horizon."""
+        time, event = self.time[among], self.event[among]
+        times, curve = _product_limit(time, event, np.zeros(len(time)))
+        survival, left = curve[np.searchsorted(times, days, side="right")], (time > days).sum()
+        if not left:
+            return (1.0, 0.0) if survival == 0 else (np.nan, np.nan)
+        return 1 - survival, survival * np.sqrt((1 - survival) / left)
+
+    def calibration(self, survival: np.ndarray, days: float, groups: int = 4) -> pd.DataFrame:
+        rows = []
+        for members in np.array_split(np.argsort(-survival, kind="stable"), groups):
+            observed, se = self.observed_risk(members, days)
+            rows.append(
+                (1 - survival[members].mean(), observed, max(observed - Z95 * se, 0), min(observed + Z95 * se, 1))
+            )
+        return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"])
+
+    def net_benefit(self, survival: np.ndarray, days: float, thresholds: np.ndarray) -> np.ndarray:
+        """Of treating those whose predicted risk passes each threshold (Vickers's decision curve)."""
+        benefit = np.zeros(len(thresholds))
+        for place, threshold in enumerate(thresholds):
+            if (treated := 1 - survival >= threshold).any():
+                risk = self.observed_risk(treated, days)[0]
+                benefit[place] = treated.mean() * (risk - (1 - risk) * threshold / (1 - threshold))
+        return benefit

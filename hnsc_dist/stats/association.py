@@ -1,0 +1,127 @@
+"""Tests of many columns at once against a grouping or a score."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from hnsc_dist.stats.enrichment import hypergeometric_tail
+from hnsc_dist.stats.fdr import q_values
+
+_MOST_LEVELS = 12
+_SIMULATED_TABLES = 2000
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """By column, with the mean rank for ties."""
+    from scipy.stats import rankdata
+
+    return rankdata(np.ascontiguousarray(values.T), axis=-1).T
+
+
+def unit_columns(values: np.ndarray) -> np.ndarray:
+    """Centered and of length 1, so that a product of two columns is their correlation; 0 for a constant column."""
+    centered = values - values.mean(axis=0)
+    return centered / np.maximum(np.linalg.norm(centered, axis=0), 1e-12)
+
+
+def correlation_p(r: np.ndarray, samples: int, *, one_sided: bool = False) -> np.ndarray:
+    t = r * np.sqrt((samples - 2) / np.maximum(1 - r**2, 1e-300))
+    return special.stdtr(samples - 2, -t) if one_sided else 2 * special.stdtr(samples - 2, -np.abs(t))
+
+
+def spearman(x: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
+    rho = unit_columns(ranks(y[x.index].to_numpy())) @ unit_columns(ranks(x.to_numpy()))
+    p = correlation_p(rho, len(x))
+    return pd.DataFrame({"rho": rho, "p": p, "q": q_values(p)}, x.columns)
+
+
+def count_test(counts: np.ndarray) -> tuple[str, float]:
+    """Chi-square (with Yates's correction for two by two), or an exact test where a cell expects fewer than five."""
+    from scipy import stats
+
+    chi2 = stats.chi2_contingency(counts)
+    if chi2.expected_freq.min() >= 5:
+        return "chi-square", float(chi2.pvalue)
+    if counts.shape == (2, 2):
+        return "Fisher", float(stats.fisher_exact(counts).pvalue)
+    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0)).rvs(_SIMULATED_TABLES, random_state=0)
+    null = ((tables - chi2.expected_freq) ** 2 / chi2.expected_freq).sum(axis=(1, 2))
+    return "simulated exact", float((1 + (null >= chi2.statistic - 1e-9).sum()) / (1 + _SIMULATED_TABLES))
+
+
+def _one_column(column: pd.Series, groups: pd.Series) -> dict[str, object] | None:
+    from scipy import stats
+
+    column = column.dropna()
+    groups, levels = groups[column.index], column.nunique()
+    if levels < 2 or groups.nunique() < 2 or (column.dtype == object and levels > _MOST_LEVELS):
+        return None
+    by_group = column.groupby(groups)
+    if column.dtype != object and levels > 2:
+        test, p = "Kruskal-Wallis", float(stats.kruskal(*(values for _, values in by_group)).pvalue)
+        shown, summaries = "median", by_group.median().map("{:.3g}".format)
+    else:
+        counts = groups.groupby([column, groups]).size().unstack(fill_value=0)
+        test, p = count_test(counts.to_numpy())
+        shares = counts / counts.sum()
+        # The level that tells the groups apart best; of two that do equally, the later, such as "positive".
+        level = (shares.max(axis=1) - shares.min(axis=1)).round(9)[::-1].idxmax()
+        shown, summaries = (
+            f"{level:g}" if isinstance(level, float) else str(level),
+            shares.loc[level].map("{:.0%}".format),
+        )
+    return {"variable": column.name, "shown": shown, **summaries.add_prefix("group ").to_dict(), "test": test, "p": p}
+
+
+def compare_columns(table: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """Each column against the groups, by the test that suits it. Text with many levels is passed over."""
+    rows = [row for _, column in table.loc[groups.index].items() if (row := _one_column(column, groups))]
+    columns = ["variable", "shown", *(f"group {name}" for name in sorted(groups.unique())), "test", "p"]
+    tested = pd.DataFrame(rows, columns=columns)
+    return tested.assign(q=q_values(tested["p"])).sort_values("p", kind="stable", ignore_index=True)
+
+
+def enriched_events(events: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """One-sided Fisher tests of each 0/1 column in each group against the rest."""
+    values, parts = events.loc[groups.index].to_numpy(bool), []
+    carriers = values.sum(axis=0)
+    for group in sorted(groups.unique()):
+        inside = (groups == group).to_numpy()
+        hits = values[inside].sum(axis=0)
+        shares = {"in_group": hits / inside.sum(), "elsewhere": (carriers - hits) / max((~inside).sum(), 1)}
+        p = hypergeometric_tail(hits, carriers, int(inside.sum()), len(inside))
+        parts.append(pd.DataFrame({"group": group, "event": events.columns, **shares, "p": p}))
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(q=q_values(table["p"])).sort_values("p", kind="stable", ignore_index=True)
+
+
+def moderated_t(x: pd.DataFrame, inside: np.ndarray) -> pd.DataFrame:
+    """One group against the rest, with variances shrunk towards a common prior as in limma (Smyth 2004)."""
+    values = x.to_numpy()
+    counts, means, squares = [], [], []
+    for part in (values[inside], values[~inside]):
+        counts.append(np.count_nonzero(~np.isnan(part), axis=0).astype(float))
+        counts[-1][counts[-1] == 0] = np.nan
+        means.append(np.nansum(part, axis=0, dtype=float) / counts[-1])
+        squares.append(np.nansum((part - means[-1].astype(part.dtype)) ** 2, axis=0, dtype=float))
+    df = counts[0] + counts[1] - 2
+    df[df < 1] = np.nan
+    variance = (squares[0] + squares[1]) / df
+    prior_df, prior_variance = _variance_prior(variance[variance > 0], df[variance > 0])
+    shrunk = (prior_df * prior_variance + df * variance) / (prior_df + df)
+    difference = means[0] - means[1]
+    t = difference / np.sqrt(shrunk * (1 / counts[0] + 1 / counts[1]))
+    p = 2 * special.stdtr(np.minimum(prior_df + df, np.nansum(df)), -np.abs(t))
+    return pd.DataFrame({"difference": difference, "t": t, "p": p, "q": q_values(p)}, x.columns)
+
+
+def _variance_prior(variance: np.ndarray, df: np.ndarray) -> tuple[float, float]:
+    """Match the mean and variance of the log variances to a scaled F distribution."""
+    from scipy.optimize import brentq
+
+    if len(variance) < 3:
+        return 1e-9, 1.0
+    logs = np.log(variance) - special.digamma(df / 2) + np.log(df / 2)
+    excess = max(logs.var(ddof=1) - special.polygamma(1, df / 2).mean(), 1e-6)
+    half = brentq(lambda value: special.polygamma(1, value) - excess, 1e-6, 1e7)
+    return 2 * half, float(np.exp(logs.mean() + special.digamma(half) - np.log(half)))

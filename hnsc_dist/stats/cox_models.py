@@ -1,0 +1,106 @@
+"""Cox models of a few covariates: a lean one to refit in every fold, and lifelines' for the ones that are reported."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.stats.outcome import RiskSets, risk_sets
+
+STAGES = {"0": 0, "I": 1, "II": 2, "III": 3, "IV": 4}
+# A normal prior of standard deviation 2 on each standardized coefficient: unfelt, except that it keeps them finite.
+_RIDGE = 0.25
+_LEAST_KNOWN = 0.5
+
+
+def clinical_covariates(clinical: pd.DataFrame) -> pd.DataFrame:
+    """Age in decades, stage as a number and HPV as 0 or 1, with NaN where unknown."""
+    given = clinical.reindex(columns=["age", "stage", "hpv"])
+    numbers = {
+        "age (decades)": given["age"] / 10,
+        "stage": given["stage"].map(STAGES),
+        "HPV-positive": given["hpv"].map({"negative": 0, "positive": 1}),
+    }
+    return pd.DataFrame(numbers).astype(float)
+
+
+def informative(x: pd.DataFrame) -> pd.DataFrame:
+    """The columns that vary and are known for at least half of the patients."""
+    return x.loc[:, (x.notna().mean() >= _LEAST_KNOWN) & (x.max() > x.min())]
+
+
+@dataclass(frozen=True)
+class LinearRisk:
+    """Log hazard relative to the average training patient. A missing value counts as the training mean."""
+
+    coef: pd.Series
+    mean: pd.Series
+    se: pd.Series
+
+    def __call__(self, x: pd.DataFrame) -> pd.Series:
+        centered = x.reindex(columns=self.coef.index).to_numpy(float) - self.mean.to_numpy()
+        return pd.Series(np.nan_to_num(centered) @ self.coef.to_numpy(), x.index)
+
+
+def _newton(z: np.ndarray, sets: RiskSets) -> tuple[np.ndarray, np.ndarray]:
+    def loss(beta: np.ndarray) -> float:
+        return float(sets.deviance(z @ beta) + _RIDGE * beta @ beta)
+
+    beta, ordered = np.zeros(z.shape[1]), z[sets.order]
+    for _ in range(50):
+        weight = np.exp(ordered @ beta)
+        at_risk = sets.sum_at_risk(weight)
+        means = sets.sum_at_risk(weight[:, None] * ordered) / at_risk[:, None]
+        steps = np.zeros(len(weight))
+        steps[sets.deaths[:, 1] - 1] = sets.tied / at_risk
+        expected = weight * np.cumsum(steps[::-1])[::-1]
+        information = (ordered.T * expected) @ ordered - (means.T * sets.tied) @ means + _RIDGE * np.eye(len(beta))
+        step, before = np.linalg.solve(information, ordered.T @ (sets.event - expected) - _RIDGE * beta), loss(beta)
+        while loss(beta + step) > before + 1e-9:
+            step /= 2
+        beta = beta + step
+        if np.abs(step).max(initial=0) < 1e-6:
+            break
+    return beta, np.sqrt(np.linalg.inv(information).diagonal())
+
+
+def fit_linear_risk(x: pd.DataFrame, outcome: pd.DataFrame) -> LinearRisk:
+    x = informative(x)
+    mean, spread = x.mean(), x.std(ddof=0)
+    beta, se = _newton(
+        np.nan_to_num((x.to_numpy(float) - mean.to_numpy()) / spread.to_numpy()), risk_sets(outcome.loc[x.index])
+    )
+    return LinearRisk(beta / spread, mean, se / spread)
+
+
+def backward_elimination(x: pd.DataFrame, outcome: pd.DataFrame) -> LinearRisk:
+    """Drop the weakest column while that lowers AIC, as judged by its Wald statistic."""
+    while True:
+        fit = fit_linear_risk(x, outcome)
+        wald = (fit.coef / fit.se) ** 2
+        if len(wald) <= 1 or wald.min() >= 2:
+            return fit
+        x = x[wald.index.drop(wald.idxmin())]
+
+
+def cox_table(x: pd.DataFrame, outcome: pd.DataFrame) -> pd.DataFrame:
+    """A multivariable model of the complete cases, with the test of proportional hazards. Empty if it has no fit."""
+    from lifelines import CoxPHFitter
+    from lifelines.exceptions import ConvergenceError, ConvergenceWarning
+    from lifelines.statistics import proportional_hazard_test
+
+    x = informative(informative(x.loc[x.index.intersection(outcome.index)]).dropna())
+    data = x.set_axis([f"x{column}" for column in range(x.shape[1])], axis=1).join(outcome)
+    columns = ["covariate", "hazard_ratio", "low", "high", "p", "p_proportional", "patients"]
+    try:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
+            fit = CoxPHFitter().fit(data, "time", "event")
+            summary, proportional = fit.summary, proportional_hazard_test(fit, data, time_transform="km").summary["p"]
+    except (ConvergenceError, ValueError, ZeroDivisionError, np.linalg.LinAlgError):
+        return pd.DataFrame(columns=columns)
+    estimates = summary[["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%", "p"]]
+    # lifelines returns the last iterate of a monotone likelihood; its standard error gives it away.
+    estimates = estimates.where(summary["se(coef)"] * x.std().to_numpy() < 5, axis=0)
+    table = estimates.assign(p_proportional=proportional, patients=len(data)).set_axis(x.columns).reset_index()
+    return table.set_axis(columns, axis=1)

@@ -1,0 +1,144 @@
+"""Gene-set tests and scores. Gene sets are a mapping from name to genes, or a table of `set` and `gene`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from hnsc_dist.engine import batches
+from hnsc_dist.errors import Unsupported
+from hnsc_dist.stats.fdr import q_values
+from hnsc_dist.stats.inputs import Table, as_frame, require_finite
+
+GeneSets: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame
+MIN_SIZE, MAX_SIZE = 5, 500
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Gene sets restricted to the measured genes."""
+
+    sets: pd.Index
+    genes: pd.Index
+    matrix: sparse.csr_array
+
+    @staticmethod
+    def of(sets: GeneSets, genes: Iterable[str], smallest: int = MIN_SIZE, largest: float = MAX_SIZE) -> "Membership":
+        if not isinstance(sets, pd.DataFrame):
+            sets = pd.DataFrame([(name, gene) for name, own in sets.items() for gene in own], columns=["set", "gene"])
+        index = pd.Index(genes).unique()
+        columns = index.get_indexer(sets["gene"])
+        rows, names = pd.factorize(sets["set"][columns >= 0])
+        matrix = sparse.csr_array(
+            (np.ones(len(rows), bool), (rows, columns[columns >= 0])), shape=(len(names), len(index))
+        )
+        kept = (np.diff(matrix.indptr) >= smallest) & (np.diff(matrix.indptr) <= largest)
+        return Membership(names[kept], index, matrix[kept].astype(float))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.matrix.indptr)
+
+    def members(self, row: int) -> np.ndarray:
+        return self.matrix.indices[self.matrix.indptr[row] : self.matrix.indptr[row + 1]]
+
+    def as_lists(self) -> dict[str, list[str]]:
+        if not len(self.sets):
+            raise Unsupported("No gene set has enough of the measured genes. Check that both use the same identifiers.")
+        return {name: self.genes[self.members(row)].tolist() for row, name in enumerate(self.sets)}
+
+    def over_representation(self, genes: Iterable[str], most: int | None = None) -> pd.DataFrame:
+        chosen = self.genes.isin(list(genes))
+        overlap, drawn = (self.matrix @ chosen).astype(int), int(chosen.sum())
+        p = hypergeometric_tail(overlap, self.sizes, drawn, len(self.genes))
+        expected = self.sizes * drawn / max(len(self.genes), 1)
+        table = pd.DataFrame(
+            {"set": self.sets, "size": self.sizes, "overlap": overlap, "expected": expected, "p": p, "q": q_values(p)}
+        )
+        table = table[overlap > 0].sort_values("p", kind="stable").iloc[:most]
+        names = self.genes.to_numpy()
+        table["genes"] = [",".join(names[(own := self.members(row))[chosen[own]]]) for row in table.index]
+        return table.reset_index(drop=True)
+
+
+def hypergeometric_tail(hits: np.ndarray, marked: np.ndarray, drawn: int, total: int) -> np.ndarray:
+    """P(at least `hits`), by one table of tails for each distinct size. SciPy's takes a loop over every set."""
+
+    def log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
+        return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(np.maximum(n - k + 1, 0))
+
+    sizes, place = np.unique(marked, return_inverse=True)
+    k = np.arange(min(sizes.max(initial=0), drawn) + 1)
+    mass = np.exp(
+        log_choose(sizes[:, None], k) + log_choose(total - sizes[:, None], drawn - k) - log_choose(total, drawn)
+    )
+    return np.minimum(mass[:, ::-1].cumsum(axis=1)[:, ::-1][place, hits], 1)
+
+
+def over_representation(genes: Iterable[str], sets: GeneSets, *, background: Iterable[str]) -> pd.DataFrame:
+    """One-sided hypergeometric tests. `background` is the genes that could have been chosen, never the whole genome.
+
+    Sets of 5 to 500 background genes are tested and count towards `q`; those with any overlap are returned.
+    """
+    return Membership.of(sets, background).over_representation(genes)
+
+
+def gsea(ranking: pd.Series, sets: GeneSets, *, permutations: int = 1000, seed: int = 0) -> pd.DataFrame:
+    """Ranked GSEA by gseapy. It permutes genes, so co-expressed sets get p-values that are too small."""
+    import gseapy
+
+    ranking = ranking.dropna().sort_values(ascending=False)
+    lists = Membership.of(sets, ranking.index).as_lists()
+    found = gseapy.prerank(
+        ranking, lists, permutation_num=permutations, min_size=1, max_size=len(ranking), seed=seed, threads=1
+    ).res2d
+    columns = {
+        "Term": "set",
+        "ES": "es",
+        "NES": "nes",
+        "NOM p-val": "p",
+        "FDR q-val": "q",
+        "Lead_genes": "leading_edge",
+    }
+    return found[list(columns)].rename(columns=columns).infer_objects()
+
+
+def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True, smallest: int = MIN_SIZE) -> pd.DataFrame:
+    """Sample by set, as GSVA's ssGSEA. `normalize` divides by the range of all scores, which ties them to the cohort.
+
+    The sum of the walk has a closed form in the ranks, so all sets take two sparse products.
+    """
+    from scipy.stats import rankdata
+
+    frame = as_frame(x)
+    require_finite(frame)
+    genes = frame.shape[1]
+    members = Membership.of(sets, frame.columns, smallest, genes - 1)
+    scores = np.empty((len(frame), len(members.sets)))
+    for rows in batches(len(frame), 128):
+        ranks = np.floor(rankdata(frame.to_numpy()[rows], axis=1))
+        # How many steps of the walk a gene has been part of; of tied genes, the earlier column comes first.
+        steps = genes - np.argsort(np.argsort(-ranks, axis=1, kind="stable"), axis=1)
+        weights = np.sqrt(np.sqrt(ranks))
+        outside = (genes * (genes + 1) / 2 - steps @ members.matrix.T) / (genes - members.sizes)
+        scores[rows] = (weights * steps) @ members.matrix.T / (weights @ members.matrix.T) - outside
+    if normalize and scores.size > 1:
+        scores /= np.ptp(scores)
+    return pd.DataFrame(scores, frame.index, members.sets)
+
+
+def gsva(x: Table, sets: GeneSets) -> pd.DataFrame:
+    """Sample by set, by gseapy, with the Gaussian kernel for log values. Constant genes are left out."""
+    import gseapy
+
+    frame = as_frame(x)
+    require_finite(frame)
+    frame = frame.loc[:, frame.max() > frame.min()]
+    lists = Membership.of(sets, frame.columns).as_lists()
+    numbered = frame.astype(float).set_axis([f"s{row}" for row in range(len(frame))])
+    found = gseapy.gsva(numbered.T, lists, min_size=1, max_size=frame.shape[1], threads=1).res2d
+    scores = found.pivot(index="Name", columns="Term", values="ES").loc[numbered.index, list(lists)]
+    return scores.astype(float).set_axis(frame.index).rename_axis(columns=None)

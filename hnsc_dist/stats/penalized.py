@@ -1,0 +1,203 @@
+"""Lasso and ridge regression, with the penalty chosen by cross-validation. Conventions follow glmnet's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.errors import Unsupported
+from hnsc_dist.kernels import penalized as kernels
+from hnsc_dist.stats.inputs import Table, as_frame, require_finite
+from hnsc_dist.stats.outcome import RiskSets, aligned, stratified_folds
+
+TOLERANCE = 1e-7
+_STEPS_AT_ONCE = 10
+_NO_DEATHS = np.empty((0, 2), np.int64)
+
+
+@dataclass(frozen=True)
+class Response:
+    """Times and events for Cox regression; without times, the classes of a logistic one."""
+
+    event: np.ndarray
+    time: np.ndarray | None = None
+
+    def __getitem__(self, rows: np.ndarray) -> "Response":
+        return Response(self.event[rows], None if self.time is None else self.time[rows])
+
+    def deviance(self, risk: np.ndarray) -> np.ndarray:
+        if self.time is None:
+            return 2 * (np.logaddexp(0, risk) - self.event[:, None] * risk).sum(axis=0)
+        return RiskSets.of(self.time, self.event).deviance(risk)
+
+
+class Path:
+    """One training set, ready for the kernel. Coefficients go in and out on the standardized scale."""
+
+    deaths: np.ndarray
+
+    def __init__(self, x: np.ndarray, response: Response, l1_ratio: float, standardize: bool = True) -> None:
+        sets = None if response.time is None else RiskSets.of(response.time, response.event)
+        order, self.deaths = (np.arange(len(x)), _NO_DEATHS) if sets is None else (sets.order, sets.deaths)
+        self.x = np.array(x[order].T, float, order="C")
+        self.mean, spread = self.x.mean(axis=1), self.x.std(axis=1)
+        self.scale = np.where(spread > 1e-12 * np.abs(self.mean), spread if standardize else 1, np.inf)
+        self.x -= self.mean[:, None]
+        self.x /= self.scale[:, None]
+        self.y, self.l1_ratio = response.event[order].astype(float), l1_ratio
+
+    def largest_penalty(self) -> float:
+        """The least lasso penalty at which every coefficient is 0."""
+        return float(np.abs(self.x @ kernels.null_residuals(self.y, self.deaths)).max(initial=0) / len(self.y))
+
+    def solve(self, penalties: np.ndarray, start: np.ndarray | None = None, tolerance: float = TOLERANCE) -> np.ndarray:
+        start = np.zeros(len(self.x) + 1) if start is None else start
+        return kernels.continue_path(self.x, self.y, self.deaths, penalties, self.l1_ratio, start, tolerance)
+
+    def coefficients(self, solutions: np.ndarray) -> np.ndarray:
+        return solutions[:, :-1] / self.scale
+
+    def risk(self, x: np.ndarray, solutions: np.ndarray) -> np.ndarray:
+        """Patient by penalty."""
+        used = np.flatnonzero(solutions[:, :-1].any(axis=0))
+        return (x[:, used] - self.mean[used]) @ self.coefficients(solutions)[:, used].T + solutions[:, -1] * (
+            not len(self.deaths)
+        )
+
+
+@dataclass(frozen=True)
+class PenalizedFit:
+    coef: pd.Series
+    """At the penalty of least cross-validated deviance, per unit of each feature."""
+    penalty: float
+    path: pd.DataFrame
+    """Penalty by feature."""
+    curve: pd.DataFrame
+    """For each penalty: cross-validated `deviance`, its `se`, and the number of `features`."""
+    held_out: np.ndarray
+    """Each patient's risk from the fold that left the patient out. Features chosen beforehand by outcome taint it."""
+
+    @property
+    def penalty_1se(self) -> float:
+        best = self.curve.loc[self.penalty]
+        return float(self.curve.index[self.curve["deviance"] <= best["deviance"] + best["se"]].max())
+
+
+def _advance(job: tuple[int, np.ndarray | None, np.ndarray], paths: list[Path], tolerance: float) -> np.ndarray:
+    number, start, penalties = job
+    return paths[number].solve(penalties, start, tolerance)
+
+
+def cross_validate(
+    features: Callable[[np.ndarray], tuple[np.ndarray, pd.Index]],
+    response: Response,
+    *,
+    folds: int | np.ndarray,
+    seed: int,
+    ridge: bool = False,
+    penalties: np.ndarray | None = None,
+    patience: int | None = 15,
+    never_empty: bool = False,
+    tolerance: float = TOLERANCE,
+) -> PenalizedFit:
+    """`features` maps a mask of training patients to named columns for all patients, so it may screen by outcome.
+
+    The path ends once `patience` penalties in a row have not lowered the deviance: the rest is slow and overfitted.
+    """
+    if isinstance(folds, int):
+        if response.event.sum() < folds:
+            raise Unsupported(
+                f"{folds}-fold cross-validation needs {folds} events, and there are {response.event.sum():.0f}."
+            )
+        folds = stratified_folds(response.event, folds, random_stream(seed, "penalty"))
+    masks = [np.ones(len(folds), bool), *(folds != fold for fold in np.unique(folds))]
+    columns, names = zip(*map(features, masks), strict=True)
+    paths = [Path(x[mask], response[mask], float(not ridge), not ridge) for x, mask in zip(columns, masks, strict=True)]
+    if penalties is None:
+        n, p = columns[0].shape
+        top = 10 * (paths[0].x ** 2).mean(axis=1).max() if ridge else paths[0].largest_penalty()
+        penalties = max(top, 1e-12) * (
+            np.geomspace(1, 1e-5, 50) if ridge else np.geomspace(1, 0.01 if n < p else 1e-4, 100)
+        )
+    # A Cox fold's deviance is what it adds to the whole cohort's, since a small fold has few risk sets of its own.
+    weights = np.array(
+        [(response.event[~mask] if response.time is not None else ~mask).sum() for mask in masks[1:]], float
+    )
+    starts: list[np.ndarray | None] = [None] * len(paths)
+    solved, losses, risks = [], [], []
+    for steps in batches(len(penalties), _STEPS_AT_ONCE):
+        jobs = [(number, start, penalties[steps]) for number, start in enumerate(starts)]
+        solutions = list(map_tasks(_advance, jobs, paths, tolerance, label="Penalty path"))
+        starts = [solution[-1] for solution in solutions]
+        solved.append(paths[0].coefficients(solutions[0]))
+        held_out, loss = np.empty((len(folds), len(solutions[0]))), []
+        for path, x, mask, solution in list(zip(paths, columns, masks, solutions, strict=True))[1:]:
+            risk = path.risk(x, solution)
+            held_out[~mask] = risk[~mask]
+            loss.append(response.deviance(risk) - response[mask].deviance(risk[mask]))
+        losses.append(np.array(loss))
+        risks.append(held_out)
+        if patience is not None and steps.stop - 1 - np.hstack(losses).sum(axis=0).argmin() >= patience:
+            break
+    coefficients, loss_by_fold = np.vstack(solved), np.hstack(losses)[weights > 0] / weights[weights > 0, None]
+    weights = weights[weights > 0]
+    deviance = np.average(loss_by_fold, axis=0, weights=weights)
+    se = np.sqrt(np.average((loss_by_fold - deviance) ** 2, axis=0, weights=weights) / max(len(weights) - 1, 1))
+    used = np.count_nonzero(np.abs(coefficients * paths[0].scale.clip(max=1e300)) > 1e-12, axis=1)
+    best = int(np.where(never_empty & (used == 0), np.inf, deviance).argmin())
+    index = pd.Index(penalties[: len(deviance)], name="penalty")
+    table = pd.DataFrame(coefficients, index, names[0])
+    curve = pd.DataFrame({"deviance": deviance, "se": se, "features": used}, index)
+    return PenalizedFit(table.iloc[best].rename("coef"), float(index[best]), table, curve, np.hstack(risks)[:, best])
+
+
+def _cox_inputs(x: Table, time: Any, event: Any) -> tuple[pd.DataFrame, Response]:
+    frame = as_frame(x)
+    require_finite(frame)
+    outcome = pd.DataFrame({"time": aligned(time, frame.index, "time"), "event": aligned(event, frame.index, "event")})
+    require_finite(outcome, "The outcome")
+    return frame, Response(outcome["event"].to_numpy(), outcome["time"].to_numpy())
+
+
+def lasso_cox(
+    x: Table, time: Any, event: Any, *, folds: int | np.ndarray = 10, seed: int = 0, **options: Any
+) -> PenalizedFit:
+    """Minimize ``-loglik / n + penalty * sum(|beta|)`` on standardized columns, with Breslow ties.
+
+    `folds` is their number, or each patient's fold. ``patience=None`` follows all 100 penalties, as glmnet does;
+    `penalties` and `tolerance` may be given too.
+    """
+    frame, response = _cox_inputs(x, time, event)
+    values = frame.to_numpy(float)
+    return cross_validate(lambda _: (values, frame.columns), response, folds=folds, seed=seed, **options)
+
+
+def principal_axes(centered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and their sums of squares, largest first, from the smaller of the two Gram matrices."""
+    wide = centered.shape[1] > len(centered)
+    squares, vectors = np.linalg.eigh((centered @ centered.T if wide else centered.T @ centered).astype(float))
+    kept = np.flatnonzero(squares > 1e-6 * max(squares[-1], 1e-300))[::-1]
+    return vectors[:, kept] * np.sqrt(squares[kept]) if wide else centered @ vectors[:, kept], squares[kept]
+
+
+def ridge_cox(
+    x: Table, time: Any, event: Any, *, folds: int | np.ndarray = 10, seed: int = 0, **options: Any
+) -> PenalizedFit:
+    """As `lasso_cox` with ``sum(beta ** 2) / 2``. It is solved on the principal axes, so width costs little."""
+    frame, response = _cox_inputs(x, time, event)
+    values = frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
+    scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf).astype(values.dtype)
+    standard = (values - values.mean(axis=0)) / scale
+    scores, squares = principal_axes(standard)
+    if not len(squares):
+        raise Unsupported("Every feature is constant.")
+    axes = pd.RangeIndex(len(squares))
+    fit = cross_validate(
+        lambda _: (scores, axes), response, folds=folds, seed=seed, ridge=True, **{"patience": 6, **options}
+    )
+    weights = (fit.path.to_numpy() / squares @ scores.T).astype(values.dtype)
+    path = pd.DataFrame(weights @ standard / scale, fit.path.index, frame.columns)
+    return PenalizedFit(path.loc[fit.penalty].rename("coef"), fit.penalty, path, fit.curve, fit.held_out)
