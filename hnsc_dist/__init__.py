@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "casp": "hnsc_dist.methods.casp",
     "gene_pairs": "hnsc_dist.methods.gene_pairs",
     "stats": "hnsc_dist.stats",
     "tci": "hnsc_dist.methods.tci",

@@ -20,7 +20,7 @@ def test_the_planted_immune_module_is_found_and_predicts(planted, result):
     module = planted.truth("immune_modules").query("module == 1")["gene"]
     assert result.model.table[["first", "second"]].isin(module.tolist()).any(axis=1).mean() > 0.5
     table = result.evaluation.set_index("model")
-    assert table.loc["gene_pairs", "low"] > 0.5 and table.loc["no covariates", "c_index"] == 0.5
+    assert table.loc["gene_pairs", "p"] <= 0.05 and table.loc["no covariates", "c_index"] == 0.5
     assert table.loc["gene_pairs + clinical", "brier"] < table.loc["no covariates", "brier"]
 
 
@@ -28,6 +28,12 @@ def test_null_studies_are_a_coin_toss_held_out_and_not_in_sample(tmp_path):
     cohorts = (Simulated(tmp_path, tumors=200, genes=2000, seed=seed, null=True).cohort for seed in range(8))
     rows = pd.DataFrame([hd.gene_pairs.run(cohort, **QUICK).prognosis.main.row("gene_pairs") for cohort in cohorts])
     assert rows["c_index"].mean() == pytest.approx(0.5, abs=0.03) and rows["c_index_in_sample"].mean() > 0.55
+
+
+def test_no_pair_passing_the_screens_is_a_result(planted):
+    found = hd.gene_pairs.run(planted.cohort, gene_p=1e-200, **QUICK)
+    assert found.prognosis.main.row("gene_pairs")["c_index"] == 0.5 and found.saved_model() is None
+    assert "no signature to save" in repr(found) and found.plot("forest").axes and len(found.tables()["signature"]) == 0
 
 
 def test_a_learner_never_sees_the_patients_it_is_scored_on_and_a_failed_fold_is_recorded(planted):

@@ -89,10 +89,17 @@ def z_scores(cohort: Cohort, *, normals: bool = True) -> xr.DataArray:
     return _against_reference(cohort, normals, _z_block, np.float32)
 
 
-def _deg_block(tumors: np.ndarray, moments: np.ndarray, *, z: float, low_variance: float, change: float) -> np.ndarray:
-    center, spread = moments
-    needed = np.where(spread**2 < low_variance, change, np.where(spread > 0, z * spread, np.inf))
-    return np.abs(tumors - center) >= needed.astype(np.float32)
+def deg_rule(cohort: Cohort, z: float, low_variance: float, fold_change: float) -> dict[str, float]:
+    on_log_scale = cohort.cube["expression"]["expression"].attrs["scale"] == "log2"
+    return {"z": z, "low_variance": low_variance if on_log_scale else 0, "change": np.log2(fold_change)}
+
+
+def needed_change(spread: np.ndarray, *, z: float, low_variance: float, change: float) -> np.ndarray:
+    return np.where(spread**2 < low_variance, change, np.where(spread > 0, z * spread, np.inf)).astype(np.float32)
+
+
+def _deg_block(tumors: np.ndarray, moments: np.ndarray, **rule: float) -> np.ndarray:
+    return np.abs(tumors - moments[0]) >= needed_change(moments[1], **rule)
 
 
 def deg_calls(cohort: Cohort, *, z: float = 2.576, low_variance: float = 0.1, fold_change: float = 3) -> xr.DataArray:
@@ -101,9 +108,7 @@ def deg_calls(cohort: Cohort, *, z: float = 2.576, low_variance: float = 0.1, fo
     A gene is called at `z` deviations from its `reference`. On the log scale, one whose reference variance is under
     `low_variance` needs `fold_change` instead.
     """
-    on_log_scale = cohort["expression"].attrs["scale"] == "log2"
-    options = {"z": z, "low_variance": low_variance if on_log_scale else 0, "change": np.log2(fold_change)}
-    return _against_reference(cohort, True, _deg_block, bool, **options)
+    return _against_reference(cohort, True, _deg_block, bool, **deg_rule(cohort, z, low_variance, fold_change))
 
 
 def usable_features(values: xr.DataArray, *, least: float = 0.8) -> xr.DataArray:

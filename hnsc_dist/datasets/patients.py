@@ -93,6 +93,7 @@ def clinical_table(patients: Patients, rng: np.random.Generator, *, null: bool) 
         + np.array([0.0, 0.6, -0.5])[table["subtype"] - 1]
         + np.array([0.0, 0.4, -0.4])[table["subnetwork"] - 1]
         - 0.9 * patients.immune_high[:, 0]
+        + 0.5 * patients.immune_high[:, 1]
         + 0.7 * table["risk_class"].to_numpy()
     )
 

@@ -66,6 +66,10 @@ class Result(ABC):
         """What has more than two dimensions, and is kept in Zarr only."""
         return {}
 
+    def files(self) -> dict[str, bytes]:
+        """What goes beside the tables in a format of its own."""
+        return {}
+
     @property
     def section(self) -> str:
         """The module of the report that shows it."""

@@ -6,12 +6,13 @@ These tests describe. Where the groups were made from the data tested, their p-v
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import UserError
+from hnsc_dist.errors import Unsupported, UserError, suggest
 from hnsc_dist.methods import layers
 from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
 from hnsc_dist.stats.cox_models import clinical_covariates
@@ -30,14 +31,14 @@ def gene_sets(cohort: Cohort, background: Iterable[str]) -> Membership | None:
     return Membership.of(pd.concat(tables), background) if tables else None
 
 
-def _enriched(sets: Membership | None, lists: Mapping[object, Iterable[str]]) -> pd.DataFrame:
+def _enriched(sets: Membership | None, lists: Mapping[Any, Iterable[str]]) -> pd.DataFrame:
     if sets is None or not lists:
         return pd.DataFrame(columns=["of", "set", "size", "overlap", "expected", "p", "q", "genes"])
     tables = {name: sets.over_representation(genes, most=25) for name, genes in lists.items()}
     return pd.concat(tables, names=["of", None]).reset_index("of").sort_values("p", kind="stable", ignore_index=True)
 
 
-def enriched_sets(cohort: Cohort, lists: Mapping[object, Iterable[str]], background: Iterable[str]) -> pd.DataFrame:
+def enriched_sets(cohort: Cohort, lists: Mapping[Any, Iterable[str]], background: Iterable[str]) -> pd.DataFrame:
     """The 25 most over-represented of the cube's gene sets in each list."""
     return _enriched(gene_sets(cohort, background), lists)
 
@@ -75,8 +76,14 @@ class Description:
 class Describer:
     """Reads a cohort's layers once, for any number of groupings."""
 
-    def __init__(self, cohort: Cohort, endpoint: str = "os") -> None:
+    def __init__(self, cohort: Cohort, endpoint: str = "os", labelings: list[str] | None = None) -> None:
         self.cohort, self.outcome = cohort, cohort.outcome(endpoint)
+        columns = cohort.clinical.columns
+        for name in set(labelings or []) - set(columns):
+            raise Unsupported(f"labelings names '{name}', which is not a clinical column. {suggest(name, columns)}")
+        self.labelings = cohort.clinical[
+            columns[columns.str.contains("(?i)subtype|cluster")] if labelings is None else labelings
+        ].dropna(axis=1, how="all")
 
     def _layer(self, name: str) -> pd.DataFrame:
         return layers.load(self.cohort, name) if name in self.cohort.layers else pd.DataFrame()
@@ -133,13 +140,8 @@ class Describer:
         if not groups.index.isin(clinical.index).all():
             raise UserError("groups must be a Series indexed by the cohort's patients.")
         variables = clinical.loc[:, ~clinical.columns.str.contains(_OUTCOMES)]
-        named = variables.loc[:, variables.columns.str.contains("(?i)subtype|cluster")]
-        others = (
-            named
-            if labelings is None
-            else pd.concat([named.drop(columns=labelings.columns, errors="ignore"), labelings], axis=1)
-        )
-        ari = agreement(pd.concat([groups.rename(None), others], axis=1)).iloc[1:, 0]
+        others = self.labelings if labelings is None else labelings
+        ari = agreement(groups.to_frame("").join(others)).iloc[1:, 0]
         markers = self._markers(groups)
         hpv = clinical_covariates(clinical)[["HPV-positive"]]
         return Description(
@@ -158,5 +160,5 @@ class Describer:
 def describe_groups(
     cohort: Cohort, groups: pd.Series, *, labelings: pd.DataFrame | None = None, endpoint: str = "os"
 ) -> Description:
-    """`groups` is by patient. Clinical columns with "subtype" or "cluster" in their names join the `labelings`."""
+    """`groups` is by patient. `labelings` are by default the clinical columns named like "subtype" or "cluster"."""
     return Describer(cohort, endpoint)(groups, labelings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube import reductions
@@ -52,7 +53,8 @@ def standardized(values: pd.DataFrame) -> pd.DataFrame:
     return apply_scale(values, center, spread)
 
 
-def apply_scale(values: pd.DataFrame, center: object, spread: object) -> pd.DataFrame:
-    z = ((values.to_numpy() - center) / spread).clip(-LARGEST_Z, LARGEST_Z)
-    z[z != z] = 0
+def apply_scale(values: pd.DataFrame, center: object, spread: object, *, clip: bool = True) -> pd.DataFrame:
+    z = (values.to_numpy(np.float32) - center) / spread
+    if clip:
+        z = np.nan_to_num(z.clip(-LARGEST_Z, LARGEST_Z), copy=False)
     return pd.DataFrame(z, values.index, values.columns, copy=False)

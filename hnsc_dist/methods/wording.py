@@ -23,7 +23,7 @@ def survival_sentence(survival: GroupSurvival | str) -> str:
     return f"Their overall survival {verdict} (log-rank p = {format_p(survival.p)})."
 
 
-def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
+def groups_sentence(subtypes: Subtypes, basis: str) -> str:
     sizes = ", ".join(map(str, subtypes.groups.value_counts().sort_index()))
     if subtypes.stable:
         verdict = f"By {basis}, the tumors form {subtypes.k} stable subtypes ({sizes} patients)."
@@ -34,7 +34,11 @@ def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
             f"By {basis}, the tumors form no stable clusters, so the {subtypes.k} groups shown ({sizes} patients) "
             "are exploratory."
         )
-    return f"{verdict} {survival_sentence(subtypes.survival)}"
+    return verdict
+
+
+def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
+    return f"{groups_sentence(subtypes, basis)} {survival_sentence(subtypes.survival)}"
 
 
 def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = "in held-out patients") -> str:

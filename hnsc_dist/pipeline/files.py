@@ -56,6 +56,8 @@ def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
     place, tables = f"{path_segment(scope)}/{result.method}", result.tables()
     for name, table in tables.items():
         _write(folder / f"tables/{place}/{name}.tsv", tsv_bytes(table))
+    for name, content in result.files().items():
+        _write(folder / f"tables/{place}/{name}", content)
     groups = {name: to_dataset(table, "row") for name, table in tables.items()}
     groups |= {name: _storable(dataset) for name, dataset in result.arrays().items()}
     tree = xr.DataTree.from_dict({f"{place}/{name}": dataset for name, dataset in groups.items()})

@@ -26,6 +26,7 @@ METHODS = {
     method.name: method
     for method in (
         Method("tci", "Drivers (TCI)", pools_cancers=True),
+        Method("casp", "CasP"),
         Method("gene_pairs", "Gene pairs"),
     )
 }

@@ -1,9 +1,10 @@
 """Subtypes of a cohort from any features: consensus clusters, whether they are stable, and how they survive."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -44,6 +45,15 @@ class Subtypes:
     def stored(self) -> xr.Dataset:
         """All that is needed to rebuild any consensus matrix."""
         return self.consensus[["labels", "resampled", "tree", "cdf"]]
+
+    @property
+    def clusters(self) -> pd.Series:
+        """The consensus clusters themselves."""
+        return self.consensus["labels"].sel(k=self.k).to_series()
+
+    def regrouped(self, labels: np.ndarray, outcome: pd.DataFrame) -> "Subtypes":
+        groups = pd.Series(labels, self.groups.index, name="group")
+        return replace(self, groups=groups, survival=survival_or_reason(groups, outcome))
 
     def p_at(self, k: int, outcome: pd.DataFrame) -> float:
         with suppress(Unsupported, KeyError):

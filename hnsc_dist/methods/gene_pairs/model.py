@@ -47,7 +47,7 @@ class PairModel(Model):
 
     @property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame([pair.model_dump() for pair in self.pairs])
+        return pd.DataFrame([pair.model_dump() for pair in self.pairs], columns=list(Pair.model_fields))
 
     @property
     def genes(self) -> list[str]:

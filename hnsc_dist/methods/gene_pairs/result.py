@@ -59,15 +59,15 @@ class GenePairsResult(Result):
     @property
     def findings(self) -> list[Finding]:
         p_paper = nan if isinstance(self.in_sample, str) else self.in_sample.p
+        size = f"The saved signature has {counted(len(self.model.pairs), 'pair')} of {len(self.model.genes)} genes."
+        empty = "No gene pair passes the survival screens in the whole cohort, so there is no signature to save."
         return [
             *self.prognosis.findings(MODEL, "A gene-pair signature", p_paper),
-            Finding(
-                f"The saved signature has {counted(len(self.model.pairs), 'pair')} of {len(self.model.genes)} genes."
-            ),
+            Finding(size if self.model.pairs else empty),
         ]
 
-    def saved_model(self) -> PairModel:
-        return self.model
+    def saved_model(self) -> PairModel | None:
+        return self.model if self.model.pairs else None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         subgroups = [(name, own.patients, own.events, own.p) for name, own in self.subgroups.items()]

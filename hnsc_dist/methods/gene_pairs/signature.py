@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.gene_pairs.model import Pair, PairModel, indicators
 from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.stats.cox_models import LinearRisk, backward_elimination, fit_linear_risk
@@ -20,7 +19,7 @@ def screen(x: pd.DataFrame, outcome: pd.DataFrame, settings: Settings) -> pd.Dat
     p = cox_screen(x, time, event)["p"]
     genes = p[p <= settings.gene_p].nsmallest(settings.max_genes).index.sort_values()
     if len(genes) < 2:
-        return pd.DataFrame({"first": [], "second": [], "share": []})
+        return pd.DataFrame({"first": [], "second": [], "share": []}, index=pd.RangeIndex(0))
     pairs = pair_screen(x[genes], time, event)
     passed = (pairs["p"] <= settings.pair_p) & pairs["share"].between(settings.min_share, 1 - settings.min_share)
     return pairs[passed].nsmallest(settings.max_pairs, "p")
@@ -48,8 +47,6 @@ def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int)
     """`x` has the columns of "gene", "clinical" and "rival" (other signatures' scores)."""
     genes = x["gene"]
     screened = screen(genes, outcome, settings)
-    if screened.empty:
-        raise Unsupported("No gene pair passes the survival screens, so there is no signature.")
 
     def features(training: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         pairs = (
@@ -61,10 +58,10 @@ def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int)
         return np.where(np.isnan(values), pairs["share"].to_numpy(), values), pairs.index
 
     response = Response(outcome["event"].to_numpy(float), outcome["time"].to_numpy())
-    # Never empty: whether the best signature has any signal is for the held-out evaluation to say.
+    # If any pair passes the screens the signature keeps one: whether it has signal is for the held-out folds to say.
     lasso = cross_validate(features, response, folds=settings.lasso_folds, seed=seed, never_empty=True)
     weights = lasso.coef[lasso.coef.abs() > 1e-12]
-    if settings.stepwise:
+    if settings.stepwise and len(weights):
         values, names = features(np.ones(len(x), bool))
         weights = backward_elimination(pd.DataFrame(values, x.index, names)[weights.index], outcome).coef
     chosen = screened.loc[weights.index, ["first", "second", "share"]].assign(weight=weights)

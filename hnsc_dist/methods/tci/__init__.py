@@ -3,8 +3,9 @@
 from hnsc_dist.methods.tci.analysis import run
 from hnsc_dist.methods.tci.discovery import discover
 from hnsc_dist.methods.tci.inference import infer
+from hnsc_dist.methods.tci.model import TciModel as Model
 from hnsc_dist.methods.tci.pooled import Discovery
 from hnsc_dist.methods.tci.result import TciResult
 from hnsc_dist.methods.tci.settings import Settings
 
-__all__ = ["Discovery", "Settings", "TciResult", "discover", "infer", "run"]
+__all__ = ["Discovery", "Model", "Settings", "TciResult", "discover", "infer", "run"]

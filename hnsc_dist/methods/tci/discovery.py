@@ -8,7 +8,8 @@ from scipy import sparse
 
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.tci import drivers, targets
+from hnsc_dist.methods.describe import enriched_sets
+from hnsc_dist.methods.tci import drivers, network, targets
 from hnsc_dist.methods.tci.events import Events, call_events
 from hnsc_dist.methods.tci.inference import Edges, attribute_all, prepare, weight_multipliers
 from hnsc_dist.methods.tci.permutations import Shuffler, null_runs, shuffle_strata
@@ -84,6 +85,15 @@ def discover(cohort: Cohort, *, seed: int = 0, **options: Any) -> Discovery:
     candidates = _candidates(events, evidence, null_evidence, calls, settings)
     chosen = candidates.index[candidates["selected"]].to_numpy()
 
+    controlled = _targets(events, chosen, edges, significant, calls, shuffler, settings)
+    carried = pd.DataFrame(altered[:, chosen].toarray(), patients, events.sgas[chosen])
+    controlled["correlation"] = network.point_biserial(events.cohort, carried, controlled)
+    modules = network.biclusters(controlled, settings, seed)
+    placed = modules[(modules["kind"] == "target") & (modules["bicluster"] > 0)]
+    lists = {"all": controlled["target"]} | {
+        f"bicluster {number}": own["gene"] for number, own in placed.groupby("bicluster")
+    }
+
     called, carriers = calls.tocsr().tocoo(), events.alterations[:, chosen].tocoo()
     per_tumor = {
         "patient": patients[called.row],
@@ -93,7 +103,9 @@ def discover(cohort: Cohort, *, seed: int = 0, **options: Any) -> Discovery:
     }
     return Discovery(
         candidates.reset_index(drop=True),
-        _targets(events, chosen, edges, significant, calls, shuffler, settings),
+        controlled,
+        modules,
+        enriched_sets(cohort, lists if len(controlled) else {}, events.degs),
         pd.DataFrame(per_tumor),
         pd.DataFrame(
             {"patient": patients[carriers.row], "driver": events.sgas[chosen[carriers.col]], "code": carriers.data}

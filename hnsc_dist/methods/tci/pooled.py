@@ -19,6 +19,8 @@ class Discovery(Result):
     candidates: pd.DataFrame
     """Every tested SGA, strongest first, with `selected` true for the drivers."""
     targets: pd.DataFrame
+    biclusters: pd.DataFrame
+    enrichment: pd.DataFrame
     calls: pd.DataFrame
     """The SGAs that drive each tumor, whether or not they are drivers of the cohort."""
     carriers: pd.DataFrame

@@ -29,6 +29,14 @@ class Settings(MethodSettings):
     clustering: Algorithm = Field("ward", description="how each resample is clustered")
     k: int | None = Field(None, ge=2, le=20, description="number of subtypes; by default chosen by stability")
     resamples: int = Field(100, ge=10, le=10_000, description="resamples of 80% of the tumors")
+    clamp: bool = Field(True, description="an altered tumor always counts as active")
+    labelings: list[str] | None = Field(
+        None,
+        description="clinical columns to compare with; by default those with 'subtype' or 'cluster' in their names",
+    )
+    isa_runs: int = Field(100, ge=1, le=10_000, description="biclustering runs in the consensus")
+    isa_seeds: int = Field(20, ge=1, le=1000, description="starts in each run, at each pair of thresholds")
+    isa_two_sided: bool = Field(True, description="a bicluster may hold lowered targets as well as raised ones")
 
     PAPER = {  # noqa: RUF012 - declared as a ClassVar in the base class
         "merge_loci": False,
@@ -37,4 +45,6 @@ class Settings(MethodSettings):
         "edge_null": "genes",
         "clustering": "average",
         "k": 4,
+        "isa_seeds": 100,
+        "isa_two_sided": False,
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 
 from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, colors, shorten
 from hnsc_dist.stats.subtypes import Subtypes
@@ -127,8 +127,8 @@ def labeled_heatmap(values: pd.DataFrame, *, label: str, limits: tuple[float, fl
 def consensus(subtypes: Subtypes) -> Figure:
     figure = Figure(figsize=(PAGE, 3.2))
     panels = figure.subplot_mosaic([["groups", "cdf"], ["matrix", "cdf"]], height_ratios=[1, 22], width_ratios=[1.2, 1])
-    groups = subtypes.groups[subtypes.heatmap.index].to_numpy()
-    palette = colors(sorted(subtypes.groups.unique()))
+    groups = subtypes.clusters[subtypes.heatmap.index].to_numpy()
+    palette = colors(sorted(subtypes.clusters.unique()))
     panels["groups"].imshow([[to_rgb(palette[group]) for group in groups]], aspect="auto")
     for group in np.unique(groups):
         panels["groups"].text(
@@ -155,4 +155,25 @@ def consensus(subtypes: Subtypes) -> Figure:
         xlabel="Consensus", ylabel="Share of pairs", title="Flat in the band means stable", ylim=(0, 1), xlim=(0, 1)
     )
     panels["cdf"].legend(loc="lower right", ncols=2)
+    return figure
+
+
+def biclusters(signs: pd.DataFrame, rows: pd.Series, columns: pd.Series) -> Figure:
+    """`signs` holds 1, 0 and -1; `rows` and `columns` give each one's bicluster, or 0 for none."""
+    unplaced = rows.max() + 1
+    rows, columns = (labels.replace(0, unplaced).sort_values(kind="stable") for labels in (rows, columns))
+    values = signs.loc[rows.index, columns.index].to_numpy()
+    order = np.lexsort((*values[::-1], np.abs(values).argmax(axis=0), columns.to_numpy()))
+    figure = Figure(figsize=(PAGE, min(_ROW_INCHES * len(rows), 9) + 0.9))
+    axes = figure.subplots()
+    axes.imshow(
+        values[:, order], aspect="auto", cmap=ListedColormap([PALETTE[0], "#F6F6F6", PALETTE[1]]), vmin=-1, vmax=1
+    )
+    for label in set(rows) & set(columns) - {unplaced}:
+        down, across = np.flatnonzero(rows == label), np.flatnonzero(columns == label)
+        axes.add_patch(Rectangle((across[0] - 0.5, down[0] - 0.5), len(across), len(down), fill=False, linewidth=0.8))
+    axes.set_yticks(range(len(rows)), map(shorten, rows.index), fontsize=7 if len(rows) <= 64 else 3)
+    axes.set_xlabel(f"{len(columns):,} targets")
+    _bare(axes)
+    _legend(figure, [Patch(color=PALETTE[1], label="raises"), Patch(color=PALETTE[0], label="lowers")])
     return figure

@@ -45,8 +45,9 @@ def enrichment_blocks(table: pd.DataFrame, what: str) -> Iterator[Block]:
         yield Text(f"No gene set is over-represented among {what} (q <= {FDR}).")
 
 
-def description_blocks(description: Description) -> Iterator[Block]:
-    if pd.notna(description.p_adjusted):
+def description_blocks(description: Description, *, tested: bool = True) -> Iterator[Block]:
+    """`tested` is false for groups that were chosen by survival, which no plain log-rank test can judge."""
+    if tested and pd.notna(description.p_adjusted):
         yield Text(
             f"Within HPV status, the log-rank test of these groups gives p = {format_p(description.p_adjusted)}."
         )
@@ -72,7 +73,9 @@ def left_out_table(result: Any) -> Table:
     return Table(f"Left out. Each is named in {result.method}/left_out.tsv.", counts)
 
 
-def subtype_blocks(subtypes: Subtypes | str, prefix: str = "") -> Iterator[Block]:
+def subtype_blocks(
+    subtypes: Subtypes | str, prefix: str = "", endpoint: str = "os", test: str | None = None
+) -> Iterator[Block]:
     if isinstance(subtypes, str):
         yield Text(f"There are no subtypes: {subtypes}.")
         return
@@ -81,7 +84,7 @@ def subtype_blocks(subtypes: Subtypes | str, prefix: str = "") -> Iterator[Block
     )
     caption = f"How often each pair of tumors fell in one cluster. {verdict}"
     yield Picture(f"{prefix}consensus", caption, partial(heatmaps.consensus, subtypes))
-    yield from survival_blocks(subtypes.survival, f"{prefix}survival", "the groups")
+    yield from survival_blocks(subtypes.survival, f"{prefix}survival", "the groups", endpoint, test)
     yield Table(
         f"The evidence for each k, which never includes survival. Stable means ambiguity at most "
         f"{consensus.MAX_AMBIGUITY}, "

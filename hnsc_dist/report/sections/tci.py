@@ -4,10 +4,14 @@ from functools import partial
 import pandas as pd
 
 from hnsc_dist.errors import listing
+from hnsc_dist.methods.describe import FDR
 from hnsc_dist.methods.tci import Discovery, TciResult
+from hnsc_dist.methods.tci.comparison import ACTIVATION
+from hnsc_dist.methods.tci.network import signed_matrix
+from hnsc_dist.methods.tci.result import Consequences
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
-from hnsc_dist.report.figures import heatmaps
-from hnsc_dist.report.sections.groups import left_out_table, subtype_blocks, tracks
+from hnsc_dist.report.figures import heatmaps, prognosis
+from hnsc_dist.report.sections import groups
 
 _DRAWN_DRIVERS = 30
 
@@ -27,31 +31,89 @@ def _driver_table(found: Discovery, drivers: pd.DataFrame) -> Iterator[Block]:
     )
 
 
-def _pooled(found: Discovery) -> Iterator[Block]:
-    yield from _driver_table(found, found.drivers)
-    if len(found.names):
-        shares = 100 * found.share_altered.head(2 * _DRAWN_DRIVERS)
-        draw = partial(heatmaps.labeled_heatmap, shares, label="Tumors altered (%)", limits=(0, 60))
-        yield Picture("drivers_by_cancer", "How often each driver is altered in each cancer.", draw)
-    yield left_out_table(found)
+def _network(found: Discovery) -> Iterator[Block]:
+    if len(found.targets):
+        yield Heading("What the drivers control")
+        labels = {kind: own.set_index("gene")["bicluster"] for kind, own in found.biclusters.groupby("kind")}
+        draw = partial(heatmaps.biclusters, signed_matrix(found.targets), labels["driver"], labels["target"])
+        yield Picture("network", "Which targets each driver raises or lowers. Boxes are biclusters.", draw)
+        yield from groups.enrichment_blocks(found.enrichment, "the targets")
+    yield groups.left_out_table(found)
+
+
+def _activation(found: Consequences, clinical: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("Activation states")
+    if found.activation.shape[1]:
+        tracks = groups.tracks(clinical, found.comparison.subtypings.get(ACTIVATION))
+        flagged = found.checks["driver"][found.checks["flag"] != ""]
+        states = found.activation.iloc[:, : 2 * _DRAWN_DRIVERS].rename(
+            columns={name: f"{name} (flagged)" for name in flagged}
+        )
+        order = tracks.assign(level=states.sum(axis=1)).sort_values([*tracks.columns, "level"]).index
+        draw = partial(heatmaps.tracked_heatmap, states.loc[order], tracks, label="Probability active", limits=(0, 1))
+        yield Picture(
+            "activation",
+            "Which drivers are active in each tumor, altered or not, in groups made from these states.",
+            draw,
+        )
+    caption = (
+        "The EM can drift to any strong axis of expression. Agreement is the AUC with which a state tells altered from "
+        "unaltered tumors; it must beat that of random targets, and of a sham alteration with targets picked for it."
+    )
+    yield Table(caption, found.checks, _DRAWN_DRIVERS)
+    caption = (
+        f"Clinical groups in which a driver is more often active without being altered (q <= {FDR}). It may be the "
+        f"group's own program that resembles the driver's."
+    )
+    yield Table(caption, found.without_alteration[found.without_alteration["q"] <= FDR].drop(columns="p"), 8)
+
+    comparison = found.comparison
+    if comparison.subtypings:
+        yield Heading("The paper's comparison of subtypings")
+        yield Table(
+            "The same number of groups from each kind of feature. The tables describe every one in full.",
+            comparison.summary,
+        )
+        if curves := {
+            name: own.survival for name, own in comparison.subtypings.items() if not isinstance(own.survival, str)
+        }:
+            yield Picture(
+                "subtypings",
+                "Survival of each subtyping's groups.",
+                partial(prognosis.survival_grid, curves, "Overall survival"),
+            )
+        shown = comparison.agreement[list(comparison.subtypings)]
+        draw = partial(heatmaps.labeled_heatmap, shown, label="Adjusted Rand index", limits=(0, 1), numbers=".2f")
+        yield Picture(
+            "agreement", "Agreement of the subtypings with each other and with the study's own labelings.", draw
+        )
 
 
 def blocks(result: TciResult | Discovery) -> Iterator[Block]:
     if isinstance(result, Discovery):
-        yield from _pooled(result)
+        yield from _driver_table(result, result.drivers)
+        if len(result.names):
+            shares = 100 * result.share_altered.head(2 * _DRAWN_DRIVERS)
+            draw = partial(heatmaps.labeled_heatmap, shares, label="Tumors altered (%)", limits=(0, 60))
+            yield Picture("drivers_by_cancer", "How often each driver is altered in each cancer.", draw)
+        yield from _network(result)
         return
     if result.without_normals:
         yield Text(
             f"{listing(result.without_normals)} has too few normal samples, so a gene counts as differentially "
             "expressed where it is far from the cancer's own median. Changes that most tumors share go unseen."
         )
-    drivers = result.drivers[result.drivers["altered"] > 0]
+    drivers, clinical = result.drivers[result.drivers["altered"] > 0], result.cohort.clinical
     yield from _driver_table(result.discovery, drivers)
     if len(drivers):
-        codes = result.discovery.alterations(result.clinical.index)[drivers["driver"][:_DRAWN_DRIVERS]]
-        draw = partial(heatmaps.oncoprint, codes, tracks(result.clinical, result.subtypes))
+        codes = result.discovery.alterations(clinical.index)[drivers["driver"][:_DRAWN_DRIVERS]]
+        draw = partial(heatmaps.oncoprint, codes, groups.tracks(clinical, result.subtypes))
         yield Picture("oncoprint", "Alterations of the drivers, a column for each tumor.", draw)
     yield Heading("Subtypes by the drivers' targets")
-    yield from subtype_blocks(result.subtypes)
+    yield from groups.subtype_blocks(result.subtypes)
+    if isinstance(found := result.consequences, Consequences):
+        if found.description:
+            yield from groups.description_blocks(found.description)
+        yield from _activation(found, clinical)
     if result.is_whole:
-        yield left_out_table(result.discovery)
+        yield from _network(result.discovery)

@@ -1,0 +1,103 @@
+"""The paper's Methods, in order, with the choice of the best branch calibrated by permutation."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.methods import layers
+from hnsc_dist.methods.base import genes_left_out
+from hnsc_dist.methods.casp.branches import Branch, calibrated_p, check_size
+from hnsc_dist.methods.casp.model import STATUS, learn
+from hnsc_dist.methods.casp.result import CaspResult
+from hnsc_dist.methods.casp.settings import Settings
+from hnsc_dist.methods.casp.subnetworks import stage_two
+from hnsc_dist.methods.describe import describe_groups, enriched_sets
+from hnsc_dist.methods.models import Baseline
+from hnsc_dist.methods.prognosis import evaluate_endpoints
+from hnsc_dist.stats.association import count_test
+from hnsc_dist.stats.cox_models import clinical_covariates, fit_linear_risk
+from hnsc_dist.stats.networks import Network
+
+_DETECTED = 0.5
+_BRANCHES_ENRICHED = 3
+
+
+def _branch_row(branch: Branch, genes: pd.Index, hpv: pd.Series, outcome: pd.DataFrame) -> dict[str, Any]:
+    positive = pd.Series(branch.positive[branch.clusters], outcome.index)
+    row = {
+        "branch": branch.number,
+        "genes": ",".join(genes),
+        "edges": len(branch.edges),
+        "positive": int(positive.sum()),
+        "hazard_ratio": np.exp(branch.coef),
+        "p_paper": branch.p,
+    }
+    counts = pd.crosstab(positive, hpv)
+    if counts.shape == (2, 2):
+        adjusted = fit_linear_risk(pd.DataFrame({"positive": positive.astype(float), "hpv": hpv}).dropna(), outcome)
+        shares = hpv.groupby(positive).mean()
+        row |= {
+            "hpv_in_positive": shares[True],
+            "hpv_in_negative": shares[False],
+            "p_hpv": count_test(counts.to_numpy())[1],
+        }
+        row["hazard_ratio_given_hpv"] = np.exp(adjusted.coef["positive"])
+    return row
+
+
+def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> CaspResult:
+    """Find the immune branch that best splits a cohort by survival, then each half's mutated subnetworks.
+
+    `options` are the fields of `Settings`. Raises `Unsupported` without expression, survival or immune interactions.
+    """
+    settings = Settings.parse(options, where="The casp settings")
+    immune = Network.of(layers.need_knowledge(cohort, "immune_interactions", "CasP"))
+    x = layers.load(cohort, "expression", immune.nodes, detected=_DETECTED)
+    network = immune.among(x.columns)
+    network = network.among(network.nodes[network.degree > 0])
+    x, ends = x[network.nodes], np.stack(network.edges, axis=1)
+    check_size(len(ends), settings)
+    prognosis = evaluate_endpoints(partial(learn, settings, ends), x, cohort, settings, seed)
+
+    main = prognosis.main
+    outcome, stage, model = main.outcome, main.model.stage, main.model.model
+    hpv = clinical_covariates(cohort.clinical.loc[outcome.index])["HPV-positive"]
+    genes = {branch.number: x.columns[np.unique(ends[branch.edges])] for branch in stage.branches}
+    table = pd.DataFrame([_branch_row(branch, genes[branch.number], hpv, outcome) for branch in stage.branches])
+    p, permutations = calibrated_p(
+        table["p_paper"].to_numpy(), layers.standardized(x.loc[outcome.index]).to_numpy(), ends, outcome, settings, seed
+    )
+    table.insert(6, "p", p)
+
+    best, z = stage.branches[0], model.scale.apply(x)
+    patients = model.assign(z)
+    source = f"Branch {best.number}, fitted on {len(outcome)} patients of {', '.join(cohort.cancers)}."
+    model = model.model_copy(
+        update={"endpoint": main.endpoint, "baseline": Baseline.fit(patients["risk"], outcome), "source": source}
+    )
+    # The patients who were clustered keep their cluster's status; the rest go to the nearest cluster.
+    patients.loc[outcome.index, "group"] = STATUS[best.positive[best.clusters].astype(int)]
+    patients["risk"] = model.log_hazard_ratio * ((patients["group"] == "positive") - model.share_positive)
+    subnetworks, unsequenced = stage_two(cohort, patients["group"], outcome, settings, seed)
+    unused = genes_left_out(immune.nodes.difference(x.columns), "not expressed, or no partner of it is")
+    return CaspResult(
+        model=model,
+        prognosis=prognosis,
+        branches=table,
+        tests=stage.tests,
+        permutations=permutations,
+        tree=stage.tree,
+        edges=pd.DataFrame({"gene_a": x.columns[ends[:, 0]], "gene_b": x.columns[ends[:, 1]], "branch": stage.labels}),
+        status=patients,
+        edge_values=model.edge_values(z),
+        clinical=cohort.clinical.loc[x.index],
+        description=describe_groups(cohort, patients["group"], endpoint=main.endpoint),
+        enrichment=enriched_sets(
+            cohort, {f"branch {n}": genes[n] for n in table["branch"][:_BRANCHES_ENRICHED]}, x.columns
+        ),
+        subnetworks=subnetworks,
+        left_out=pd.concat([prognosis.left_out(cohort, x), unsequenced, unused], ignore_index=True),
+    )

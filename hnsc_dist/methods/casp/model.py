@@ -1,0 +1,81 @@
+"""The best branch, as a rule for new patients."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.errors import Unsupported
+from hnsc_dist.methods.casp.branches import StageOne, stage_one
+from hnsc_dist.methods.casp.settings import Settings
+from hnsc_dist.methods.layers import standardized
+from hnsc_dist.methods.models import Model, Scores
+from hnsc_dist.methods.scaling import FrozenScale, nearest
+
+MODEL = "casp"
+STATUS = np.array(["negative", "positive"], dtype=object)
+
+
+class BranchModel(Model):
+    """A patient takes the status of the nearest of three clusters, by expression of the branch's edges."""
+
+    method: Literal["casp"] = "casp"
+    scale: FrozenScale
+    edges: list[tuple[str, str, float]]
+    """Two genes, and the first one's weight."""
+    centers: list[list[float]]
+    positive: list[bool]
+    log_hazard_ratio: float
+    share_positive: float
+
+    def edge_values(self, z: pd.DataFrame) -> pd.DataFrame:
+        first, second, weight = map(list, zip(*self.edges, strict=True))
+        values = z[first].to_numpy() * weight + z[second].to_numpy() * (1 - np.array(weight))
+        return pd.DataFrame(values, z.index, [f"{a} - {b}" for a, b, _ in self.edges])
+
+    def is_positive(self, z: pd.DataFrame) -> np.ndarray:
+        return np.array(self.positive)[nearest(self.edge_values(z).to_numpy(), np.array(self.centers))]
+
+    def assign(self, z: pd.DataFrame) -> pd.DataFrame:
+        positive = self.is_positive(z)
+        return pd.DataFrame(
+            {"group": STATUS[positive.astype(int)], "risk": self.log_hazard_ratio * (positive - self.share_positive)},
+            z.index,
+        )
+
+    def score(self, cohort: Cohort) -> Scores:
+        z, notes = self.scale.read(cohort)
+        return Scores(self.assign(z), notes)
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: BranchModel
+    stage: StageOne
+
+    def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
+        return self.model.assign(self.model.scale.apply(x))["risk"].to_frame(MODEL)
+
+
+def learn(settings: Settings, ends: np.ndarray, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Fit:
+    z = standardized(x)
+    stage = stage_one(z.to_numpy(), ends, outcome["time"].to_numpy(), outcome["event"].to_numpy(), settings)
+    if not stage.branches:
+        raise Unsupported(f"The tree of immune interactions has no branch of {settings.min_branch} edges.")
+    best = stage.branches[0]
+    weights, (first, second) = stage.weights[best.edges], ends[best.edges].T
+    values = (weights @ z.to_numpy().T).T
+    model = BranchModel(
+        scale=FrozenScale.fit(x.iloc[:, np.unique(ends[best.edges])]),
+        edges=list(
+            zip(x.columns[first], x.columns[second], weights[np.arange(len(first)), first].tolist(), strict=True)
+        ),
+        centers=[values[best.clusters == cluster].mean(axis=0).tolist() for cluster in range(3)],
+        positive=best.positive.tolist(),
+        # With no event in one group there is no finite estimate, and so no risk to carry to a new patient.
+        log_hazard_ratio=float(np.nan_to_num(best.coef)),
+        share_positive=float(best.positive[best.clusters].mean()),
+    )
+    return Fit(model, stage)

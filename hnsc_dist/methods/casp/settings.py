@@ -1,0 +1,20 @@
+from pydantic import Field
+
+from hnsc_dist.methods.prognosis import Endpoint, PrognosticSettings
+
+
+class Settings(PrognosticSettings):
+    endpoints: list[Endpoint] = Field(
+        ["os"], min_length=1, description="the branches are for the first that the cohort supports"
+    )
+    min_branch: int = Field(20, ge=3, description="edges that a branch needs")
+    deep_split: int = Field(1, ge=0, le=4, description="how finely the edge tree is cut")
+    min_group: int = Field(30, ge=2, description="a patient group under this size joins the nearest")
+    permutations: int = Field(199, ge=19, le=100_000, description="most reruns of stage one on permuted survival")
+    min_mutations: int = Field(10, ge=1, description="mutated genes that a tumor needs for stage two")
+    alpha: float = Field(0.5, ge=0, le=0.99, description="share of a gene's signal that goes to its neighbors")
+    resamples: int = Field(1000, ge=10, le=10_000, description="NMF resamples of 90% of the tumors, for each k")
+    k: int | None = Field(None, ge=2, le=10, description="subnetworks in each group; by default 2 to 5, by stability")
+    k_by_survival: bool = Field(False, description="choose k by the smallest survival p-value instead")
+
+    PAPER = {"k_by_survival": True}  # noqa: RUF012

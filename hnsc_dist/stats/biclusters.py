@@ -1,0 +1,79 @@
+"""Biclusters of a signed matrix, by the consensus of many runs of the iterative signature algorithm."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster
+
+from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.kernels import isa, trees
+from hnsc_dist.stats.association import unit_columns
+from hnsc_dist.stats.consensus import number_by_size
+from hnsc_dist.stats.inputs import Table, as_frame, require_finite
+
+_THRESHOLDS = np.array(list(product((1, 1.5, 2, 2.5, 3), repeat=2)))
+_RUNS_A_TASK = 5
+
+
+def _modules(x: np.ndarray, seeds: np.ndarray, two_sided: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    scaled = (np.ascontiguousarray(unit_columns(side) * np.sqrt(len(side) - 1)) for side in (x, x.T))
+    starts, thresholds = np.tile(seeds, (len(_THRESHOLDS), 1)), np.repeat(_THRESHOLDS, len(seeds), axis=0)
+    return isa.iterate(next(scaled), next(scaled), starts, thresholds, two_sided)
+
+
+def _co_membership(runs: slice, x: np.ndarray, seeds: int, two_sided: bool, seed: int) -> np.ndarray:
+    """Row by (row, then column): in how many of the runs they share a module that is some row's most robust."""
+    together = np.zeros((len(x), sum(x.shape)), np.int32)
+    for run in range(runs.start, runs.stop):
+        rng = random_stream(seed, "isa", run)
+        starts = rng.random((seeds, len(x))).argsort(axis=1) < 2
+        rows, columns, robustness = _modules(x, starts, two_sided)
+        chance = (
+            _modules(rng.permutation(x.ravel()).reshape(x.shape), starts, two_sided)[2].reshape(-1, seeds).max(axis=1)
+        )
+        # Low thresholds give loose modules that hold nearly everything, so each row counts its best one only.
+        strength = (robustness * (robustness > np.repeat(chance, seeds)))[:, None] * np.abs(rows)
+        best, found = strength.argmax(axis=0), strength.max(axis=0) > 0
+        together[found] += np.hstack([rows != 0, columns != 0])[best[found]]
+    return together
+
+
+def bicluster(
+    x: Table, *, runs: int = 100, seeds: int = 20, two_sided: bool = True, seed: int = 0
+) -> tuple[pd.Series, pd.Series]:
+    """The bicluster of each row and of each column: 1 for the one with most rows, 0 for none.
+
+    Rows that share a module in half of the runs form a bicluster, and a column joins the one whose rows it is with
+    most often, if that is half of the time. A run tries `seeds` starts at each of 25 pairs of thresholds.
+    """
+    frame = as_frame(x)
+    require_finite(frame)
+    rows, columns = np.zeros(len(frame), int), np.zeros(frame.shape[1], int)
+    if min(frame.shape) >= 3:
+        shares = (
+            sum(
+                map_tasks(
+                    _co_membership,
+                    batches(runs, _RUNS_A_TASK),
+                    frame.to_numpy(float),
+                    seeds,
+                    two_sided,
+                    seed,
+                    label="Biclusters",
+                )
+            )
+            / runs
+        )
+        among_rows, with_columns = np.hsplit(shares, [len(frame)])
+        tree = trees.agglomerate(1 - (among_rows + among_rows.T) / 2, "average")
+        placed = among_rows.diagonal() >= 0.5
+        rows[placed] = number_by_size(fcluster(tree, 0.5, "distance")[placed])
+        affinity = np.array(
+            [
+                np.full(len(columns), 0.499),
+                *(with_columns[rows == label].mean(axis=0) for label in range(1, rows.max() + 1)),
+            ]
+        )
+        columns = affinity.argmax(axis=0)
+    return pd.Series(rows, frame.index, name="bicluster"), pd.Series(columns, frame.columns, name="bicluster")
