@@ -33,7 +33,7 @@ def _co_membership(runs: slice, x: np.ndarray, seeds: int, two_sided: bool, seed
             _modules(rng.permutation(x.ravel()).reshape(x.shape), starts, two_sided)[2].reshape(-1, seeds).max(axis=1)
         )
         # Low thresholds give loose modules that hold nearly everything, so each row counts its best one only.
-        strength = (robustness * (robustness > np.repeat(chance, seeds)))[:, None] * np.abs(rows)
+        strength = (robustness * (robustness > np.repeat(chance, seeds)))[:, None] * (rows != 0)
         best, found = strength.argmax(axis=0), strength.max(axis=0) > 0
         together[found] += np.hstack([rows != 0, columns != 0])[best[found]]
     return together

@@ -46,11 +46,11 @@ def _agreement(log_odds: np.ndarray, altered: np.ndarray) -> np.ndarray:
 
 
 def _fit_driver(
-    job: tuple[int, np.ndarray, np.ndarray], by_gene: np.ndarray, unit: np.ndarray, clamp: bool, seed: int
+    job: tuple[int, np.ndarray, np.ndarray, np.ndarray], by_gene: np.ndarray, unit: np.ndarray, clamp: bool, seed: int
 ) -> tuple[np.ndarray, dict[str, object]]:
-    number, genes, altered = job
+    number, genes, altered, others = job
     rng, size = random_stream(seed, "activation", number), len(genes)
-    random_genes = np.array([rng.choice(len(by_gene), size, replace=False) for _ in range(CONTROLS)])
+    random_genes = np.array([rng.choice(others, size, replace=len(others) < size) for _ in range(CONTROLS)])
     # Targets were picked for going with the alteration, so a sham alteration gets to pick its own too.
     shams = rng.permuted(np.tile(altered, (CONTROLS, 1)), axis=1)
     sham_genes = np.argpartition(-np.abs(shams.astype(np.float32) @ unit), size - 1, axis=1)[:, :size]
@@ -77,16 +77,17 @@ def fit_activation(
     rows, jobs = {}, {}
     for number, (driver, carriers) in enumerate(altered.items()):
         own = targets[(targets["driver"] == driver) & targets["target"].isin(z.columns)]
+        others = np.flatnonzero(~z.columns.isin(own["target"]))
         if settings.selection == "fdr":
             best = own["log_bayes_factor"].nlargest(MIN_TARGETS).min()
             own = own[own["log_bayes_factor"] >= _SHARE_OF_BEST * best].nlargest(_MOST_TARGETS, "log_bayes_factor")
         rows[driver] = {"driver": driver, "altered": int(carriers.sum()), "targets_used": len(own)}
-        if len(own) < MIN_TARGETS or min(carriers.sum(), (~carriers).sum()) < MIN_ALTERED:
+        if min(len(own), len(others)) < MIN_TARGETS or min(carriers.sum(), (~carriers).sum()) < MIN_ALTERED:
             rows[driver]["flag"] = (
                 f"not fitted: it needs {MIN_TARGETS} targets, and {MIN_ALTERED} tumors with and without it"
             )
         else:
-            jobs[driver] = (number, z.columns.get_indexer(own["target"]), carriers.to_numpy())
+            jobs[driver] = (number, z.columns.get_indexer(own["target"]), carriers.to_numpy(), others)
     shared = np.ascontiguousarray(z.to_numpy(np.float32).T), unit_columns(z.to_numpy(np.float32)), settings.clamp, seed
     models = {}
     for (driver, job), (terms, checks) in zip(
