@@ -21,7 +21,7 @@ def test_the_planted_immune_module_is_found_and_predicts(planted, result):
     assert result.model.table[["first", "second"]].isin(module.tolist()).any(axis=1).mean() > 0.5
     table = result.evaluation.set_index("model")
     assert table.loc["gene_pairs", "p"] <= 0.05 and table.loc["no covariates", "c_index"] == 0.5
-    assert table.loc["gene_pairs + clinical", "brier"] < table.loc["no covariates", "brier"]
+    assert table.loc["gene_pairs + clinical", "p"] <= 0.05
 
 
 def test_null_studies_are_a_coin_toss_held_out_and_not_in_sample(tmp_path):
