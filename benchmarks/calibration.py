@@ -20,10 +20,14 @@ def least(result, column):
 def null_study(folder, seed):
     cohort = cohort_of(folder, tumors=150, genes=600, seed=seed, null=True)
     casp = hd.casp.run(cohort, repeats=1, resamples=20, permutations=99)
-    pairs = hd.gene_pairs.run(cohort, repeats=1, endpoints=["os"])
+    drivers = hd.tci.discover(cohort, isa_runs=1).names
+    # A larger genome, since with few immune genes most null signatures would be empty.
+    pairs = hd.gene_pairs.run(
+        cohort_of(folder, tumors=200, genes=3000, seed=seed, null=True), repeats=1, endpoints=["os"]
+    )
     row = pairs.prognosis.main.row("gene_pairs")
     return {
-        "TCI drivers, mean": len(hd.tci.discover(cohort, isa_runs=1).names),
+        "TCI drivers, mean": len(drivers),
         "CasP findings at 0.05": least(casp, "p") <= 0.05,
         "CasP findings by the paper's p": least(casp, "p_paper") <= 0.05,
         "gene-pair findings at 0.05": least(pairs, "p") <= 0.05,

@@ -54,4 +54,6 @@ def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = 
     comparison = (
         "better than" if row["gain_low"] > 0 else "worse than" if row["gain_high"] < 0 else "not distinguishable from"
     )
-    return f"{sentence}. That is {comparison} the clinical model (C = {row['c_index'] - row['gain']:.2f})."
+    if abs((clinical := row["c_index"] - row["gain"]) - 0.5) < 1e-9:
+        return f"{sentence}. Age, stage and HPV status are too seldom known for a clinical model to compare with."
+    return f"{sentence}. That is {comparison} the clinical model (C = {clinical:.2f})."

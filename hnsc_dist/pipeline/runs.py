@@ -37,7 +37,7 @@ def check_folder(out: Folder, command: str) -> None:
 
 
 def claim_folder(out: Folder) -> None:
-    (out / _MARKER).write_bytes(b"Finished steps of hnsc-dist runs. 'hnsc-dist prune' removes those of old runs.\n")
+    (out / _MARKER).write_bytes(b"The steps that this folder's hnsc-dist runs are made of.\n")
 
 
 def run_numbers(out: Folder) -> list[int]:

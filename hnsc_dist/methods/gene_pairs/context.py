@@ -36,7 +36,7 @@ def factors(cohort: Cohort) -> pd.DataFrame:
 
 def subgroup_survival(groups: pd.Series, known: pd.DataFrame, outcome: pd.DataFrame) -> dict[str, GroupSurvival]:
     age = 10 * known["age (decades)"]
-    middle = age.median()
+    middle = age.quantile(0.5)
     subgroups = {
         "Stage I-II": known["stage"] <= 2,
         "Stage III-IV": known["stage"] >= 3,
