@@ -34,6 +34,7 @@ class Picture:
 
 Block = Heading | Text | Table | Picture
 _LONGEST_CELL = 90
+_LONGEST_WORD = 56
 
 
 def format_cell(value: object) -> str:
@@ -47,7 +48,9 @@ def format_cell(value: object) -> str:
         size = abs(float(value))
         return format(value, ".1e" if 0 < size < 0.001 else ",.0f" if size >= 100 else ".3g")
     text = str(value)
-    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
+    # Text without spaces cannot wrap.
+    most = _LONGEST_CELL if " " in text else _LONGEST_WORD
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def table_record(table: Table) -> dict[str, Any]:

@@ -35,7 +35,10 @@ def _co_membership(runs: slice, x: np.ndarray, seeds: int, two_sided: bool, seed
         # Low thresholds give loose modules that hold nearly everything, so each row counts its best one only.
         strength = (robustness * (robustness > np.repeat(chance, seeds)))[:, None] * (rows != 0)
         best, found = strength.argmax(axis=0), strength.max(axis=0) > 0
-        together[found] += np.hstack([rows != 0, columns != 0])[best[found]]
+        # Standardizing can put rows with no entry in common at opposite ends of one module: those are not together.
+        own = (columns[best] != 0) & (x != 0)
+        partners = (rows[best] != 0) & (own @ (x != 0).T.astype(float) >= own.sum(axis=1, keepdims=True) / 2)
+        together[found] += np.hstack([partners, own])[found]
     return together
 
 

@@ -45,10 +45,23 @@ def _agreement(log_odds: np.ndarray, altered: np.ndarray) -> np.ndarray:
     )
 
 
+def _most_faithful(genes: np.ndarray, altered: np.ndarray, by_gene: np.ndarray, clamp: bool) -> np.ndarray:
+    """The strongest 10, 20 or all targets, whichever agree best with the alteration: weak ones pull the EM astray."""
+    choices = [genes[:size] for size in (10, 20, len(genes))]
+    odds = np.vstack([mixtures.fit_states(by_gene, own[None], altered[None], clamp)[0] for own in choices])
+    return choices[_agreement(odds, np.tile(altered, (len(choices), 1))).argmax()]
+
+
 def _fit_driver(
-    job: tuple[int, np.ndarray, np.ndarray, np.ndarray], by_gene: np.ndarray, unit: np.ndarray, clamp: bool, seed: int
+    job: tuple[int, np.ndarray, np.ndarray, np.ndarray],
+    by_gene: np.ndarray,
+    unit: np.ndarray,
+    clamp: bool,
+    trim: bool,
+    seed: int,
 ) -> tuple[np.ndarray, dict[str, object]]:
     number, genes, altered, others = job
+    genes = _most_faithful(genes, altered, by_gene, clamp) if trim else genes
     rng, size = random_stream(seed, "activation", number), len(genes)
     random_genes = np.array([rng.choice(others, size, replace=len(others) < size) for _ in range(CONTROLS)])
     # Targets were picked for going with the alteration, so a sham alteration gets to pick its own too.
@@ -61,6 +74,7 @@ def _fit_driver(
     p = float((1 + (controls >= agreement[0]).sum(axis=1)).max() / (1 + CONTROLS))
     flag = _STATUS[status[0]] or ("no better than the controls" if p > 0.05 else "")
     row = {
+        "targets_used": size,
         "agreement": agreement[0],
         "random_targets": controls[0].mean(),
         "sham_alteration": controls[1].mean(),
@@ -88,14 +102,20 @@ def fit_activation(
             )
         else:
             jobs[driver] = (number, z.columns.get_indexer(own["target"]), carriers.to_numpy(), others)
-    shared = np.ascontiguousarray(z.to_numpy(np.float32).T), unit_columns(z.to_numpy(np.float32)), settings.clamp, seed
+    shared = (
+        np.ascontiguousarray(z.to_numpy(np.float32).T),
+        unit_columns(z.to_numpy(np.float32)),
+        settings.clamp,
+        settings.selection == "fdr",
+        seed,
+    )
     models = {}
     for (driver, job), (terms, checks) in zip(
         jobs.items(), map_tasks(_fit_driver, list(jobs.values()), *shared, label="Activation"), strict=True
     ):
         rows[driver] |= checks
         models[driver] = StateModel(
-            genes=z.columns[job[1]].tolist(),
+            genes=z.columns[job[1][: terms.shape[1]]].tolist(),
             constant=terms[0].tolist(),
             linear=terms[1].tolist(),
             squared=terms[2].tolist(),

@@ -14,6 +14,7 @@ from hnsc_dist.stats.fdr import q_values
 from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
 
 PAPER_K = 4
+_WORTH_NAMING = 10
 ACTIVATION, TARGET_DEGS = "activation states", "target DEGs"
 
 
@@ -49,11 +50,11 @@ def _summary(name: str, found: Subtypes, description: Description, hpv: pd.Serie
         "stable": found.stable,
     }
     row |= {"p": found.p, "p_given_hpv": description.p_adjusted}
-    if hpv.nunique() == 2:
-        shares = (hpv.dropna() == "positive").groupby(found.groups).mean()
+    sizable = found.groups[found.groups.map(found.groups.value_counts()) >= _WORTH_NAMING]
+    if hpv[sizable.index].nunique() == 2:
+        shares = (hpv.dropna() == "positive").groupby(sizable).mean().rename(int)
         row |= {"most_hpv_group": shares.idxmax(), "its_hpv_share": shares.max()}
-    if not isinstance(found.survival, str):
-        curves = found.survival.curves
+    if not isinstance(found.survival, str) and len(curves := found.survival.curves.query("group in @sizable")):
         row["best_3y_survival_group"] = curves[curves["time"] <= 3 * 365.25].groupby("group")["survival"].min().idxmax()
     return row
 

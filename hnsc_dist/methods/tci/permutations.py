@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.kernels.tci import A0, Sgas
@@ -11,7 +12,10 @@ from hnsc_dist.methods.tci.inference import DEGS_A_TASK, attribute
 from hnsc_dist.methods.tci.settings import Settings
 
 POSTERIOR_BINS = 1000
+_LOG_ODDS = (-8, 22)
 _EDGE_NULL_RUNS = 5
+# An SGA needs 19 null wins before any edge of it can reach p = 0.05, so a small cohort draws on more runs.
+_EDGE_NULL_EVENTS = 50_000_000
 _BURDEN_QUANTILES = (0.8, 0.95)
 
 
@@ -48,7 +52,9 @@ class _Job:
 
 
 def posterior_bins(posterior: np.ndarray) -> np.ndarray:
-    return np.minimum(posterior * POSTERIOR_BINS, POSTERIOR_BINS - 1).astype(np.int32)
+    """Even on the log odds: a frequent SGA's wins crowd so near 1 that even bins of probability would tie them all."""
+    place = (logit(np.minimum(posterior, 1)) - _LOG_ODDS[0]) / (_LOG_ODDS[1] - _LOG_ODDS[0])
+    return (place * POSTERIOR_BINS).clip(0, POSTERIOR_BINS - 1).astype(np.int32)
 
 
 def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tuple[np.ndarray, np.ndarray]:
@@ -66,9 +72,10 @@ def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tup
 def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """The evidence (run, kind, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
     each_gene = settings.edge_null == "genes"
+    edge_runs = max(_EDGE_NULL_RUNS, _EDGE_NULL_EVENTS // np.count_nonzero(deg))
     blocks = batches(deg.shape[1], DEGS_A_TASK)
     jobs = [
-        _Job(run, columns, False, run < _EDGE_NULL_RUNS and not each_gene)
+        _Job(run, columns, False, run < edge_runs and not each_gene)
         for run in range(settings.permutations)
         for columns in blocks
     ]
