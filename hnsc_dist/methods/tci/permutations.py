@@ -72,7 +72,7 @@ def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tup
 def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """The evidence (run, kind, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
     each_gene = settings.edge_null == "genes"
-    edge_runs = max(_EDGE_NULL_RUNS, _EDGE_NULL_EVENTS // np.count_nonzero(deg))
+    edge_runs = max(_EDGE_NULL_RUNS, _EDGE_NULL_EVENTS // int(np.count_nonzero(deg)))
     blocks = batches(deg.shape[1], DEGS_A_TASK)
     jobs = [
         _Job(run, columns, False, run < edge_runs and not each_gene)
