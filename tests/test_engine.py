@@ -14,11 +14,12 @@ from hnsc_dist.engine import map_tasks, random_stream
 from tests.conftest import command, tables_of
 
 LISTENERS = """
-import json, sys, psutil, ray, hnsc_dist as hd
+import json, os, sys, psutil, ray, hnsc_dist as hd
 from hnsc_dist.engine import compute, map_tasks
 import dask.array as da
 
 with hd.use_engine(ray="local", workers=1):
+    assert os.path.expanduser("~") == os.path.dirname(sys.argv[1])
     assert list(map_tasks(pow, [2, 3], 2, label="")) == [4, 9]
     assert compute(da.ones(6, chunks=2).sum()) == (6,)
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]

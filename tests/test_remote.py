@@ -64,3 +64,9 @@ def test_a_cube_and_a_run_can_live_in_s3(two_cancers, s3, tmp_path):
     for path, text in tables_of(tmp_path).items():
         assert s3.get_object(Bucket="lab", Key=f"out/{path}")["Body"].read().decode() == text
     assert b"not-a-secret" not in s3.get_object(Bucket="lab", Key="out/summary.json")["Body"].read()
+
+
+def test_missing_s3_credentials_are_one_message(s3, tmp_path):
+    kept = {key: value for key, value in os.environ.items() if "ACCESS_KEY" not in key and key != "AWS_PROFILE"}
+    done = command("info", "s3://lab/cube", env=kept | {"HOME": str(tmp_path)})
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "credentials" in done.stderr

@@ -145,3 +145,10 @@ def main() -> None:
     except OSError as error:
         typer.echo(f"Error: {error}. Finished steps are kept: run the same command again to go on.", err=True)
         sys.exit(1)
+    except Exception as error:
+        from botocore.exceptions import BotoCoreError
+
+        if not isinstance(error, BotoCoreError):
+            raise
+        typer.echo(f"Error: S3: {error}. Check the address, your AWS credentials and AWS_ENDPOINT_URL.", err=True)
+        sys.exit(2)

@@ -54,6 +54,7 @@ def private_ray(workers: int | None) -> Iterator[Engine]:
     with ExitStack() as stack:
         # Socket paths are limited to about 100 bytes, which a deep TMPDIR would exceed.
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)))
+        real_home = str(Path.home())
         stack.enter_context(patch.dict(os.environ, private_environment(home)))
         import ray
         from ray._private import ray_constants
@@ -73,6 +74,8 @@ def private_ray(workers: int | None) -> Iterator[Engine]:
             logging_level=logging.ERROR,
             _temp_dir=str(home),
         )
+        # Ray's processes keep the private home. Here "~" must not name a folder that is about to be deleted.
+        os.environ["HOME"] = real_home
         yield RayTasks(f"private Ray, {workers} worker(s)", None)
 
 

@@ -1,4 +1,4 @@
-"""TCI for a new tumor: its drivers, their activation states and its subtype. The model holds no patient's data."""
+"""TCI for a new tumor: its drivers, their activation states and its subtype."""
 
 from dataclasses import dataclass
 from typing import Literal
