@@ -50,6 +50,9 @@ def networks(graphs: Mapping[str, Any]) -> Figure:
         steps = dict(nx.shortest_path_length(graph))
         apart = {a: {b: steps[a].get(b, 3) for b in graph} for a in graph}
         place = nx.kamada_kawai_layout(graph, dist=apart) if len(graph) > 1 else dict.fromkeys(graph, (0, 0))
+        # A row of its own for each gene, so that no label hides another.
+        upward = sorted(place, key=lambda gene: place[gene][1])
+        place = {gene: (place[gene][0], y) for gene, y in zip(upward, np.linspace(-1, 1, len(upward)), strict=True)}
         axes.add_collection(
             LineCollection([(place[a], place[b]) for a, b in graph.edges], colors="#CCCCCC", linewidths=0.5, zorder=1)
         )
