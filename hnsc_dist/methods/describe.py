@@ -85,12 +85,9 @@ class Describer:
             columns[columns.str.contains("(?i)subtype|cluster")] if labelings is None else labelings
         ].dropna(axis=1, how="all")
 
-    def _layer(self, name: str) -> pd.DataFrame:
-        return layers.load(self.cohort, name) if name in self.cohort.layers else pd.DataFrame()
-
     @cached_property
     def expression(self) -> pd.DataFrame:
-        values = self._layer("expression").dropna(axis=1, how="all")
+        values = layers.load_or_empty(self.cohort, "expression").dropna(axis=1, how="all")
         z_scored = len(values) and layers.scale_of(self.cohort, "expression") == "zscore"
         return values.clip(-layers.LARGEST_Z, layers.LARGEST_Z) if z_scored else values
 
@@ -101,7 +98,10 @@ class Describer:
     @cached_property
     def _genome(self) -> tuple[list[pd.DataFrame], pd.DataFrame]:
         """The recurrent events of each layer, and each patient's burden."""
-        mutations, copies = self._layer("mutations"), self._layer("copy_number")
+        mutations, copies = (
+            layers.load_or_empty(self.cohort, "mutations"),
+            layers.load_or_empty(self.cohort, "copy_number"),
+        )
         events = [
             (mutations == 1).add_suffix(" mutated"),
             pd.concat([(copies == 2).add_suffix(" amplified"), (copies == -2).add_suffix(" deleted")], axis=1),

@@ -43,6 +43,15 @@ def load(
     return as_frame(values[:, usable.to_numpy()])
 
 
+def load_or_empty(cohort: Cohort, layer: str, features: Iterable[str] | None = None) -> pd.DataFrame:
+    return load(cohort, layer, features) if layer in cohort.layers else pd.DataFrame()
+
+
+def bounded(z: np.ndarray) -> np.ndarray:
+    """Z-scores held within `LARGEST_Z`, with 0 for a missing value."""
+    return np.nan_to_num(z.clip(-LARGEST_Z, LARGEST_Z), copy=False)
+
+
 def scale_of(cohort: Cohort, layer: str) -> str:
     return str(cohort.cube[layer][layer].attrs["scale"])
 
@@ -55,6 +64,4 @@ def standardized(values: pd.DataFrame) -> pd.DataFrame:
 
 def apply_scale(values: pd.DataFrame, center: object, spread: object, *, clip: bool = True) -> pd.DataFrame:
     z = (values.to_numpy(np.float32) - center) / spread
-    if clip:
-        z = np.nan_to_num(z.clip(-LARGEST_Z, LARGEST_Z), copy=False)
-    return pd.DataFrame(z, values.index, values.columns, copy=False)
+    return pd.DataFrame(bounded(z) if clip else z, values.index, values.columns, copy=False)

@@ -17,6 +17,7 @@ from hnsc_dist.pipeline.registry import METHODS
 from hnsc_dist.pipeline.steps import Record, StepStore
 from hnsc_dist.report.blocks import Picture, Table, table_record
 from hnsc_dist.report.page import record_blocks, render_page
+from hnsc_dist.stats.evaluation import CLINICAL, NOTHING
 from hnsc_dist.storage import path_segment
 
 
@@ -56,7 +57,7 @@ def _comparison(records: list[Record], scope: str, files: dict[str, bytes]) -> l
     if table.empty:
         return []
     table = table.drop_duplicates(["model", "endpoint", "patients"])
-    baseline = table["model"].isin(["clinical", "no covariates"])
+    baseline = table["model"].isin([CLINICAL, NOTHING])
     table = table.iloc[np.lexsort((baseline, table["endpoint"]))]
     files[f"tables/{path_segment(scope)}/evaluation.tsv"] = tsv_bytes(table)
 

@@ -66,14 +66,13 @@ class Followup:
         weight: np.ndarray,
         after: np.ndarray,
         folds: np.ndarray | None,
-        tie: float | None = 0.5,
     ) -> Estimate:
         risk, sums = np.asarray(risk, float), np.zeros((3, len(order)))
         folds = np.zeros(len(order)) if folds is None else folds
         for fold in np.unique(folds):
             own = np.flatnonzero(folds == fold)
             sums[:, own] = pair_sums(risk[own], order[own], weight[own], after[own])
-        score, usable = (sums[0], sums[2] - sums[1]) if tie is None else (sums[0] + tie * sums[1], sums[2])
+        score, usable = sums[0] + 0.5 * sums[1], sums[2]
         if usable.sum() <= 0:
             return Estimate(np.nan, np.full(len(order), np.nan))
         value = score.sum() / usable.sum()
@@ -82,10 +81,6 @@ class Followup:
     def harrell(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
         """Of the pairs whose order of events is known, the share ranked rightly; a tied risk counts a half."""
         return self._rank(risk, self._order, self.event.astype(float), self._order, folds)
-
-    def without_ties(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
-        """survcomp's default, which drops pairs of equal risk and so flatters a model of a few classes."""
-        return self._rank(risk, self._order, self.event.astype(float), self._order, folds, tie=None)
 
     def uno(self, risk: Any, days: float, folds: np.ndarray | None = None) -> Estimate:
         """Concordance for events up to `days`, weighted so that it does not depend on the censoring."""

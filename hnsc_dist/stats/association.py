@@ -24,9 +24,9 @@ def unit_columns(values: np.ndarray) -> np.ndarray:
     return centered / np.maximum(np.linalg.norm(centered, axis=0), 1e-12)
 
 
-def correlation_p(r: np.ndarray, samples: int, *, one_sided: bool = False) -> np.ndarray:
+def correlation_p(r: np.ndarray, samples: int) -> np.ndarray:
     t = r * np.sqrt((samples - 2) / np.maximum(1 - r**2, 1e-300))
-    return special.stdtr(samples - 2, -t) if one_sided else 2 * special.stdtr(samples - 2, -np.abs(t))
+    return 2 * special.stdtr(samples - 2, -np.abs(t))
 
 
 def spearman(x: pd.DataFrame, y: pd.Series) -> pd.DataFrame:

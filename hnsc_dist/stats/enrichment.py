@@ -26,7 +26,7 @@ class Membership:
     matrix: sparse.csr_array
 
     @staticmethod
-    def of(sets: GeneSets, genes: Iterable[str], smallest: int = MIN_SIZE, largest: float = MAX_SIZE) -> "Membership":
+    def of(sets: GeneSets, genes: Iterable[str], largest: float = MAX_SIZE) -> "Membership":
         if not isinstance(sets, pd.DataFrame):
             sets = pd.DataFrame([(name, gene) for name, own in sets.items() for gene in own], columns=["set", "gene"])
         index = pd.Index(genes).unique()
@@ -35,7 +35,7 @@ class Membership:
         matrix = sparse.csr_array(
             (np.ones(len(rows), bool), (rows, columns[columns >= 0])), shape=(len(names), len(index))
         )
-        kept = (np.diff(matrix.indptr) >= smallest) & (np.diff(matrix.indptr) <= largest)
+        kept = (np.diff(matrix.indptr) >= MIN_SIZE) & (np.diff(matrix.indptr) <= largest)
         return Membership(names[kept], index, matrix[kept].astype(float))
 
     @property
@@ -106,7 +106,7 @@ def gsea(ranking: pd.Series, sets: GeneSets, *, permutations: int = 1000, seed: 
     return found[list(columns)].rename(columns=columns).infer_objects()
 
 
-def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True, smallest: int = MIN_SIZE) -> pd.DataFrame:
+def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True) -> pd.DataFrame:
     """Sample by set, as GSVA's ssGSEA. `normalize` divides by the range of all scores, which ties them to the cohort.
 
     The sum of the walk has a closed form in the ranks, so all sets take two sparse products.
@@ -116,7 +116,7 @@ def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True, smallest: int = 
     frame = as_frame(x)
     require_finite(frame)
     genes = frame.shape[1]
-    members = Membership.of(sets, frame.columns, smallest, genes - 1)
+    members = Membership.of(sets, frame.columns, largest=genes - 1)
     scores = np.empty((len(frame), len(members.sets)))
     for rows in batches(len(frame), 128):
         ranks = np.floor(rankdata(frame.to_numpy()[rows], axis=1))

@@ -32,13 +32,13 @@ def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
     """
     settings = Settings.parse(options, where="The gene_pairs settings")
     immune = pd.Index(layers.need_knowledge(cohort, "immune_genes", "The gene-pair signature")["gene"])
-    genes = pair_expression(cohort, immune.tolist(), _DETECTED)
+    expression = pair_expression(cohort, detected=_DETECTED)
+    genes = expression.loc[:, expression.columns.isin(immune)]
     if genes.shape[1] < 2:
         raise Unsupported(
             f"Only {genes.shape[1]} of the {len(immune):,} immune genes are expressed. Check that the "
             f"identifiers match."
         )
-    expression = layers.load(cohort, "expression", detected=_DETECTED)
     expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
     rivals, unscored = signature_scores(cohort, expression)
     parts = {

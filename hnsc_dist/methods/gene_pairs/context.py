@@ -29,7 +29,7 @@ def factors(cohort: Cohort) -> pd.DataFrame:
     table = clinical_covariates(cohort.clinical)
     table["male"] = cohort.clinical.reindex(columns=["sex"])["sex"].map({"female": 0.0, "male": 1.0})
     table["ever smoked"] = _ever_smoked(cohort.clinical)
-    mutated = layers.load(cohort, "mutations", ["TP53"]) if "mutations" in cohort.layers else pd.DataFrame()
+    mutated = layers.load_or_empty(cohort, "mutations", ["TP53"])
     table["TP53 mutated"] = mutated.get("TP53", np.nan)
     return table.astype(float)
 

@@ -14,7 +14,7 @@ from hnsc_dist.settings import StrictModel
 _ENOUGH_TO_JUDGE = 20
 
 
-def pair_expression(cohort: Cohort, genes: list[str], detected: float | None = None) -> pd.DataFrame:
+def pair_expression(cohort: Cohort, genes: list[str] | None = None, *, detected: float | None = None) -> pd.DataFrame:
     if "expression" in cohort.layers and layers.scale_of(cohort, "expression") == "zscore":
         raise Unsupported(
             "Gene pairs compare two genes within one tumor, and z-scoring each gene destroys that order. "

@@ -8,7 +8,7 @@ import pandas as pd
 from hnsc_dist.methods.gene_pairs.model import Pair, PairModel, indicators
 from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.stats.cox_models import LinearRisk, backward_elimination, fit_linear_risk
-from hnsc_dist.stats.penalized import PenalizedFit, Response, cross_validate
+from hnsc_dist.stats.penalized import Response, cross_validate
 from hnsc_dist.stats.screens import cox_screen, pair_screen
 
 MODEL, NOMOGRAM, GROUP = "gene_pairs", "gene_pairs + clinical", "gene_pairs group"
@@ -28,7 +28,6 @@ def screen(x: pd.DataFrame, outcome: pd.DataFrame, settings: Settings) -> pd.Dat
 @dataclass(frozen=True)
 class Signature:
     model: PairModel
-    lasso: PenalizedFit
     nomogram: LinearRisk
     rivals: dict[str, LinearRisk]
 
@@ -78,4 +77,4 @@ def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int)
     honest = (honest - honest.mean()) * (risk.std() / honest.std() if honest.std() > 1e-9 else 0)
     nomogram = fit_linear_risk(part("clinical").assign(risk=honest), outcome)
     rivals = {name: fit_linear_risk(part("rival")[[name]], outcome) for name in part("rival")}
-    return Signature(model.model_copy(update={"cutoff": float(risk.median())}), lasso, nomogram, rivals)
+    return Signature(model.model_copy(update={"cutoff": float(risk.median())}), nomogram, rivals)

@@ -40,8 +40,8 @@ def _subtypes(
 
 
 def _normal_range(cohort: Cohort, scale: FrozenScale, settings: Settings) -> list[tuple[float, float]]:
-    """The DEG rule's two limits, in the model's z-scores. Several cancers share the average of theirs."""
-    (reference,) = compute(reductions.reference(cohort).sel(gene=scale.features).mean("cancer"))
+    """The DEG rule's two limits, in the model's z-scores."""
+    (reference,) = compute(reductions.reference(cohort).isel(cancer=0).sel(gene=scale.features))
     rule = reductions.deg_rule(cohort, settings.deg_z, settings.low_variance, settings.fold_change)
     margin = reductions.needed_change(reference["spread"].to_numpy(), **rule).clip(max=1e9)
     return [

@@ -10,10 +10,10 @@ from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.describe import Describer, Description, agreement
 from hnsc_dist.methods.tci.events import alteration_calls, call_degs
 from hnsc_dist.methods.tci.settings import Settings
+from hnsc_dist.stats.evaluation import YEAR
 from hnsc_dist.stats.fdr import q_values
 from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
 
-PAPER_K = 4
 _WORTH_NAMING = 10
 ACTIVATION, TARGET_DEGS = "activation states", "target DEGs"
 
@@ -55,7 +55,7 @@ def _summary(name: str, found: Subtypes, description: Description, hpv: pd.Serie
         shares = (hpv.dropna() == "positive").groupby(sizable).mean().rename(int)
         row |= {"most_hpv_group": shares.idxmax(), "its_hpv_share": shares.max()}
     if not isinstance(found.survival, str) and len(curves := found.survival.curves.query("group in @sizable")):
-        row["best_3y_survival_group"] = curves[curves["time"] <= 3 * 365.25].groupby("group")["survival"].min().idxmax()
+        row["best_3y_survival_group"] = curves[curves["time"] <= 3 * YEAR].groupby("group")["survival"].min().idxmax()
     return row
 
 
@@ -82,7 +82,7 @@ def compare_subtypings(
         if (varied := features.loc[:, features.to_numpy().max(axis=0) > features.to_numpy().min(axis=0)]).shape[1] >= 2:
             try:
                 options = {"algorithm": settings.clustering, "resamples": settings.resamples, "seed": seed}
-                subtypings[name] = find_subtypes(varied, outcome, k=settings.k or PAPER_K, **options)  # type: ignore[arg-type]
+                subtypings[name] = find_subtypes(varied, outcome, k=settings.k or Settings.PAPER["k"], **options)  # type: ignore[arg-type]
             except Unsupported:
                 break
     groups = pd.DataFrame({name: found.groups for name, found in subtypings.items()}, cohort.patients)

@@ -39,8 +39,7 @@ class Tumors:
 
 
 def _calls(cohort: Cohort, layer: str, genes: list[str]) -> pd.DataFrame:
-    values = layers.load(cohort, layer, genes) if layer in cohort.layers else pd.DataFrame()
-    return values.reindex(index=cohort.patients, columns=genes)
+    return layers.load_or_empty(cohort, layer, genes).reindex(index=cohort.patients, columns=genes)
 
 
 class TciModel(Model):
@@ -74,7 +73,7 @@ class TciModel(Model):
         if absent := [layer.replace("_", " ") for layer in ("mutations", "copy_number") if layer not in cohort.layers]:
             notes.append(f"There are no {absent[0]} data, so drivers altered in that way go unseen.")
         codes = pd.DataFrame(found.to_numpy() & [driver.kinds for driver in self.drivers.values()], z.index, names)
-        return Tumors(z.clip(-layers.LARGEST_Z, layers.LARGEST_Z).fillna(0), codes, changed, notes)
+        return Tumors(pd.DataFrame(layers.bounded(z.to_numpy()), z.index, z.columns), codes, changed, notes)
 
     @property
     def _factors(self) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.methods.layers import LARGEST_Z
+from hnsc_dist.methods.layers import bounded
 from hnsc_dist.methods.tci.settings import Settings
 from hnsc_dist.stats.association import unit_columns
 from hnsc_dist.stats.biclusters import bicluster
@@ -18,7 +18,7 @@ def point_biserial(cohort: Cohort, altered: pd.DataFrame, targets: pd.DataFrame)
         return np.zeros(0)
     place, genes = pd.factorize(targets["target"])
     z = as_frame(reductions.z_scores(cohort, normals=False).sel(gene=list(genes))).to_numpy()
-    r = unit_columns(altered.to_numpy(np.float32)).T @ unit_columns(np.nan_to_num(z.clip(-LARGEST_Z, LARGEST_Z)))
+    r = unit_columns(altered.to_numpy(np.float32)).T @ unit_columns(bounded(z))
     return r[altered.columns.get_indexer(targets["driver"]), place].astype(float).round(5)
 
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from hnsc_dist.cube.describe import ENDPOINTS
 from hnsc_dist.methods.wording import format_p
 from hnsc_dist.report.figures.style import COLUMN, GRAY, PAGE, PALETTE, shorten
 from hnsc_dist.report.figures.survival import draw_curves
+from hnsc_dist.stats.evaluation import NOTHING
 from hnsc_dist.stats.survival import GroupSurvival
-
-_ENDPOINTS = {"os": "Overall survival", "pfi": "Progression-free interval"}
 
 
 def intervals(
@@ -28,7 +28,7 @@ def intervals(
 
 
 def accuracy(table: pd.DataFrame) -> Figure:
-    table = table[table["model"] != "no covariates"]
+    table = table[table["model"] != NOTHING]
     models, endpoints = table["model"].unique()[:30], table["endpoint"].unique()
     figure = Figure(figsize=(PAGE, 0.22 * len(models) + 1.15))
     panels = figure.subplots(1, len(endpoints), sharex=True, sharey=True, squeeze=False)[0]
@@ -43,7 +43,7 @@ def accuracy(table: pd.DataFrame) -> Figure:
             markersize=5,
             label="in-sample (optimistic)",
         )
-        axes.set(title=_ENDPOINTS[endpoint], xlabel="Harrell's C")
+        axes.set(title=ENDPOINTS[endpoint].capitalize(), xlabel="Harrell's C")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 

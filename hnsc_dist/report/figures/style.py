@@ -14,7 +14,6 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 _FIXED_COLORS = {"high": PALETTE[1], "low": PALETTE[0]}
 GRAY, LIGHT = "#666666", "#E9E9E9"
 COLUMN, PAGE = 3.5, 7.2
-DAYS_A_YEAR = 365.25
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8,

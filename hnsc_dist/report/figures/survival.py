@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hnsc_dist.methods.wording import format_p
-from hnsc_dist.report.figures.style import COLUMN, DAYS_A_YEAR, colors, shorten
+from hnsc_dist.report.figures.style import COLUMN, colors, shorten
+from hnsc_dist.stats.evaluation import YEAR
 from hnsc_dist.stats.survival import GroupSurvival
 
 # A curve's last few patients would stretch the axis and say nothing.
@@ -15,25 +16,25 @@ _SHOWN_UNTIL_AT_RISK = 0.03
 
 
 def _at_risk(curve: pd.DataFrame, years: np.ndarray) -> np.ndarray:
-    return np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], years * DAYS_A_YEAR)].astype(int)
+    return np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], years * YEAR)].astype(int)
 
 
 def draw_curves(axes: Axes, survival: GroupSurvival, *, bands: bool = True) -> np.ndarray:
     """Returns the years at which ticks stand."""
     curves = survival.curves
     followed = curves["time"][curves["at_risk"] >= _SHOWN_UNTIL_AT_RISK * survival.patients]
-    last = (followed.max() or curves["time"].max()) / DAYS_A_YEAR
+    last = (followed.max() or curves["time"].max()) / YEAR
     ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, last))
     palette = colors(curves["group"].unique())
     for group, curve in curves.groupby("group"):
-        years, color = curve["time"] / DAYS_A_YEAR, palette[group]
+        years, color = curve["time"] / YEAR, palette[group]
         axes.step(years, curve["survival"], where="post", color=color, label=shorten(group, 20))
         if bands:
             drops = curve[curve["survival"].diff().ne(0) | (years == years.max())]
-            band = drops["time"] / DAYS_A_YEAR, drops["low"], drops["high"]
+            band = drops["time"] / YEAR, drops["low"], drops["high"]
             axes.fill_between(*band, step="post", color=color, alpha=0.12, linewidth=0)
             censored = curve[curve["censored"] > 0]
-            axes.plot(censored["time"] / DAYS_A_YEAR, censored["survival"], "|", color=color, markersize=3, mew=0.4)
+            axes.plot(censored["time"] / YEAR, censored["survival"], "|", color=color, markersize=3, mew=0.4)
     axes.set(xlim=(0, ticks[-1]), ylim=(0, 1.02), xticks=ticks)
     return ticks
 

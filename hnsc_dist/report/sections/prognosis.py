@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hnsc_dist.report.blocks import Block, Table
+from hnsc_dist.stats.evaluation import CLINICAL
 
 
-def _with_interval(table: pd.DataFrame, name: str, low: str, high: str, digits: int = 2) -> list[str]:
+def _with_interval(table: pd.DataFrame, name: str, low: str, high: str) -> list[str]:
     rows = table[[name, low, high]].astype(float).itertuples(index=False)
-    return ["" if pd.isna(value) else f"{value:.{digits}f} ({a:.{digits}f} to {b:.{digits}f})" for value, a, b in rows]
+    return ["" if pd.isna(value) else f"{value:.2f} ({a:.2f} to {b:.2f})" for value, a, b in rows]
 
 
 def accuracy_table(table: pd.DataFrame) -> Table:
@@ -29,7 +30,7 @@ def accuracy_table(table: pd.DataFrame) -> Table:
 
 
 def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
-    table = table[table["model"].isin([*models, "clinical"])]
+    table = table[table["model"].isin([*models, CLINICAL])]
     cells = pd.Series(_with_interval(table, "auc", "auc_low", "auc_high"), table.index).mask(
         table["undefined"] != "", "undefined: " + table["undefined"]
     )
