@@ -7,11 +7,12 @@ import shutil
 import tempfile
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import fsspec
@@ -23,7 +24,9 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 from hnsc_dist.errors import UserError
 
 Uri = str | PathLike[str]
-REQUESTS_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 16
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def is_storage_error(error: BaseException) -> bool:
@@ -63,6 +66,13 @@ class Folder:
 
     def __truediv__(self, name: str) -> "Folder":
         return Folder(f"{self.address}/{name}")
+
+    def for_each(self, request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Many small requests to this storage. They overlap only where each waits on a network."""
+        if self.is_local:
+            return list(map(request, items))
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(request, items))
 
     def exists(self) -> bool:
         return bool(self.fs.exists(self.path))

@@ -75,8 +75,8 @@ def test_quantile_normalization():
 
 
 def test_edge_weights_follow_the_papers_formula_at_its_limits():
-    weights = branches.edge_weights(np.array([0.001, 0.1, 1, 1, 0]), np.array([[0, 1], [2, 3], [2, 4]])).toarray()
-    np.testing.assert_allclose(weights, [[0.75, 0.25, 0, 0, 0], [0, 0, 0.5, 0.5, 0], [0, 0, 0, 0, 1]], atol=1e-6)
+    weights = branches.edge_weights(np.array([0.001, 0.1, 1, 1, 0]), np.array([[0, 1], [2, 3], [2, 4]]))
+    np.testing.assert_allclose(weights, [[0.75, 0.25], [0.5, 0.5], [0, 1]], atol=1e-6)
 
 
 def test_too_many_edges_are_refused_with_the_memory_they_need():

@@ -70,6 +70,14 @@ class Cohort:
         unused = self.samples[(self.samples["left_out"] != "") & self.samples["cancer"].isin([*self.cancers, ""])]
         return unused[["cancer", "layer", "sample", "left_out"]].rename(columns={"left_out": "reason"})
 
+    def features(self, layer: str) -> pd.Index:
+        """The names of a layer's genes or features."""
+        stored = self.cube[layer][layer]
+        return pd.Index(stored[str(stored.dims[1])].to_numpy().astype(object))
+
+    def _rows_in_use(self, layer: str) -> pd.Series:
+        return self.rows[layer].reindex(self.patients).dropna().astype(int)
+
     def _take(self, layer: str, rows: np.ndarray) -> xr.DataArray:
         stored = self.cube[layer][layer]
         return stored.isel(sample=rows).drop_vars(["patient", "cancer", "kind", "source_id", "panel"], errors="ignore")
@@ -77,7 +85,7 @@ class Cohort:
     def __getitem__(self, layer: str) -> xr.DataArray:
         if layer not in self.layers:
             raise Unsupported(f"{listing(self.cancers)} has no {layer} layer.")
-        rows = self.rows[layer].reindex(self.patients).dropna().astype(int)
+        rows = self._rows_in_use(layer)
         values = self._take(layer, rows.to_numpy()).drop_vars("sample").rename(sample="patient")
         values = values.assign_coords(patient=rows.index.to_numpy())
         return values if len(rows) == len(self) else values.reindex(patient=self.patients.to_numpy())
@@ -112,19 +120,20 @@ class Cohort:
         known = given.set_axis(["time", "event"], axis=1).astype(float).dropna()
         return known[known["time"] > 0].astype({"event": bool})
 
+    def inputs(self, prefix: str) -> list[dict[str, Any]]:
+        """The cube's record of the files under the study's keys that start so."""
+        return [entry for entry in self.cube.attrs["inputs"] if entry["key"].startswith(prefix)]
+
     def knowledge(self, name: str) -> pd.DataFrame | None:
         held = "knowledge" in self.cube.children and name in self.cube["knowledge"].children
         if not held:
             return None
-        files = tuple(
-            (own["key"], own["sha256"]) for own in self.cube.attrs["inputs"] if own["key"].startswith("knowledge.")
-        )
+        files = tuple((own["key"], own["sha256"]) for own in self.inputs("knowledge."))
         return _knowledge(_Stored(files, name, self.cube[f"knowledge/{name}"])).copy()
 
     def samples_in(self, layer: str) -> xr.Dataset:
         """The coordinates of the samples in use, for the patients who have the layer."""
-        rows = self.rows[layer].reindex(self.patients).dropna().astype(int)
-        return self.cube[layer].to_dataset().isel(sample=rows.to_numpy())
+        return self.cube[layer].to_dataset().isel(sample=self._rows_in_use(layer).to_numpy())
 
     def others(self) -> dict[str, "Cohort"]:
         """The study's `other_cohorts`."""

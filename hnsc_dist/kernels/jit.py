@@ -29,7 +29,16 @@ def inline(function: Callable[P, R]) -> Callable[P, R]:
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A function that Python calls, with positional arguments."""
-    compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    return _callable(function, _OPTIONS)
+
+
+def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A kernel whose arithmetic is done in the order written."""
+    return _callable(function, _OPTIONS | {"fastmath": False})
+
+
+def _callable(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
+    compiled = numba.njit(cache=True, **options)(function)
     ready: set[tuple[Any, ...]] = set()
 
     @wraps(function)

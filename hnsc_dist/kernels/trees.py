@@ -146,15 +146,3 @@ def percent_histogram(consensus: np.ndarray) -> np.ndarray:
             # Four tallies, because most neighbors fall in the same bin and would wait for each other.
             counts[j & 3, np.uint64(consensus[i, j] * np.float32(100) + np.float32(0.9999))] += 1
     return counts.sum(axis=0)
-
-
-@kernel
-def symmetrize(square: np.ndarray) -> None:
-    """Copy the upper triangle to the lower and clear the diagonal: the chain needs exact symmetry."""
-    for top in range(0, len(square), 32):
-        for left in range(0, top + 1, 32):
-            for i in range(top, min(top + 32, len(square))):
-                for j in range(left, min(left + 32, i)):
-                    square[i, j] = square[j, i]
-    for i in range(len(square)):
-        square[i, i] = 0

@@ -42,8 +42,7 @@ def load(
         raise Unsupported(f"{listing(cohort.cancers)} has no {layer.replace('_', ' ')} data.")
     values = cohort.having(layer)[layer]
     if features is not None:
-        names = pd.Index(values[values.dims[1]].to_numpy().tolist())
-        values = values[:, names.isin(list(features))]
+        values = values[:, cohort.features(layer).isin(list(features))]
     if not values.shape[1]:
         return pd.DataFrame(index=pd.Index(values["patient"].to_numpy(), name="patient"), dtype="float32")
     if values.attrs.get("scale") == "beta":
@@ -64,7 +63,9 @@ def load_or_empty(cohort: Cohort, layer: str, features: Iterable[str] | None = N
 
 def bounded(z: np.ndarray) -> np.ndarray:
     """Z-scores held within `LARGEST_Z`, with 0 for a missing value."""
-    return np.nan_to_num(z.clip(-LARGEST_Z, LARGEST_Z), copy=False)
+    held = z.clip(-LARGEST_Z, LARGEST_Z)
+    np.copyto(held, 0, where=np.isnan(held))
+    return held
 
 
 def scale_of(cohort: Cohort, layer: str) -> str:

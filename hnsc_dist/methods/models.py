@@ -25,6 +25,7 @@ from hnsc_dist.storage import Folder, Uri
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
 MOST_MISSING = 0.2
+AS_AVERAGE = "taken as the training average"
 
 
 class Baseline(StrictModel):
@@ -85,10 +86,11 @@ class Model(StrictModel):
             for years in (years for years in HORIZONS if years * YEAR <= self.baseline.days[-1]):
                 hazard = np.interp(years * YEAR, self.baseline.days, self.baseline.hazard)
                 patients = patients.assign(**{f"event_free_{years}y": np.exp(-hazard * np.exp(patients["risk"]))})
-        notes = list(scores.notes)
+        notes, outcome = list(scores.notes), outcome[outcome.index.isin(patients.index)]
+        in_sample = shares_patients(self.training, outcome)
         if "risk" in patients and len(outcome):
             try:
-                if shares_patients(self.training, outcome[outcome.index.isin(patients.index)]):
+                if in_sample:
                     raise Unsupported(
                         "it was fitted on patients of this cohort, so its accuracy here would be in-sample"
                     )
@@ -100,13 +102,13 @@ class Model(StrictModel):
             cohort, ~cohort.patients.isin(patients.index), "too little of what the model needs is measured"
         )
         survival = survival_or_reason(patients["group"].replace("", None), outcome)
-        if shares_patients(self.training, outcome):
+        if in_sample:
             survival = "these outcomes helped to fit the model"
         return Prediction(self, Scores(patients, notes, scores.tables), validation, survival, left_out)
 
 
 def enough_measured(
-    known: pd.DataFrame, weights: np.ndarray, missing: list[str], most: float = MOST_MISSING
+    known: pd.DataFrame, weights: np.ndarray, missing: list[str], most: float = MOST_MISSING, filled: str = AS_AVERAGE
 ) -> tuple[pd.Series, list[str]]:
     """Which patients have most of a model's weight measured, and a note on what is missing for everyone."""
     share = known.to_numpy(float) @ np.abs(weights) / max(np.abs(weights).sum(), 1e-300)
@@ -117,7 +119,7 @@ def enough_measured(
             f"the limit: {listing(missing, 30) or 'different ones in each patient'}. Check the identifiers, or give "
             "knowledge.genes."
         )
-    return enough, [f"Missing, and taken as the training average: {listing(missing, 30)}."] if missing else []
+    return enough, [f"Missing, and {filled}: {listing(missing, 30)}."] if missing else []
 
 
 @dataclass(frozen=True, repr=False)

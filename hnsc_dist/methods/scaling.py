@@ -9,7 +9,7 @@ from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.reductions import robust_scale
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import layers
-from hnsc_dist.methods.models import MOST_MISSING, enough_measured
+from hnsc_dist.methods.models import AS_AVERAGE, MOST_MISSING, enough_measured
 from hnsc_dist.settings import StrictModel
 
 OWN_SCALE_FROM = 20
@@ -34,7 +34,7 @@ class FrozenScale(StrictModel):
         )
 
     def read(
-        self, cohort: Cohort, *, clip: bool = True, most_missing: float = MOST_MISSING
+        self, cohort: Cohort, *, clip: bool = True, most_missing: float = MOST_MISSING, filled: str = AS_AVERAGE
     ) -> tuple[pd.DataFrame, list[str]]:
         """A new cohort's z-scores, and notes on them. One from another platform is scaled by its own median and MAD."""
         values = layers.load(cohort, self.layer, self.features).reindex(columns=self.features)
@@ -43,7 +43,11 @@ class FrozenScale(StrictModel):
             exome = cohort.samples_in("mutations")["panel"].to_numpy() == ""
             values = values.mask(values.isna() & exome[:, None], 0.0)
         enough, notes = enough_measured(
-            values.notna(), np.ones(len(self.features)), values.columns[values.isna().all()].tolist(), most_missing
+            values.notna(),
+            np.ones(len(self.features)),
+            values.columns[values.isna().all()].tolist(),
+            most_missing,
+            filled,
         )
         values = values[enough]
         z, many = self.apply(values), len(values) >= OWN_SCALE_FROM

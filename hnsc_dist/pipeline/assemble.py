@@ -1,6 +1,5 @@
 """The files that span a run's steps: the report, the findings, what changed, and what was left out."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -13,12 +12,11 @@ from hnsc_dist.errors import listing
 from hnsc_dist.methods.wording import ALPHA, counted
 from hnsc_dist.pipeline.changes import summarized
 from hnsc_dist.pipeline.files import RESULTS, RESULTS_FORMAT, RESULTS_VERSION, json_bytes, tsv_bytes
-from hnsc_dist.pipeline.registry import METHODS
+from hnsc_dist.pipeline.registry import METHODS, TITLES
 from hnsc_dist.pipeline.steps import Record, StepStore
 from hnsc_dist.report.blocks import Block, Picture, Table, table_record
 from hnsc_dist.report.page import record_blocks, render_page
-from hnsc_dist.stats.evaluation import CLINICAL
-from hnsc_dist.storage import REQUESTS_AT_ONCE, path_segment
+from hnsc_dist.storage import Folder, path_segment
 
 
 def findings_table(records: list[Record]) -> pd.DataFrame:
@@ -37,8 +35,7 @@ def _overview(records: list[Record], findings: pd.DataFrame, cohort: Cohort) -> 
     tests = findings[findings["cancer"].isin(cohort.cancers)].dropna(subset="p")
     if len(cohort.cancers) < 2 or tests.empty:
         return []
-    titles = {name: method.title for name, method in METHODS.items()} | {CLINICAL: "Clinical"}
-    least = tests.pivot_table("p", "cancer", "method", "min").filter(titles).rename(columns=titles)
+    least = tests.pivot_table("p", "cancer", "method", "min").filter(TITLES).rename(columns=TITLES)
     caption = (
         f"The smallest valid p-value of each method in each cancer. These are not corrected for the {len(tests)} tests "
         f"behind them: by chance alone about {ALPHA * len(tests):.0f} would fall below {ALPHA}. A blank means that the "
@@ -54,7 +51,7 @@ def _overview(records: list[Record], findings: pd.DataFrame, cohort: Cohort) -> 
     ]
     if rows:
         fullest = pd.DataFrame(rows).sort_values("patients", kind="stable")
-        c = fullest.pivot_table("c_index", "cancer", "model", "last").filter(titles).rename(columns=titles)
+        c = fullest.pivot_table("c_index", "cancer", "model", "last").filter(TITLES).rename(columns=TITLES)
         draw = partial(heatmaps.labeled_heatmap, c, label="Held-out C", limits=(0.5, 0.9), numbers=".2f")
         blocks.insert(0, Picture("accuracy", "Held-out C for overall survival; 0.5 is a coin toss.", draw))
     return blocks
@@ -120,8 +117,7 @@ def assemble(
         for path in own["files"]
         if path.startswith("figures/")
     }
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        figures = dict(zip(stored, pool.map(lambda file: file.read_bytes(), stored.values()), strict=True))
+    figures = dict(zip(stored, store.folder.for_each(Folder.read_bytes, stored.values()), strict=True))
     cancers = listing(cohort.cancers) if len(cohort.cancers) == 1 else counted(len(cohort.cancers), "cancer")
     page = render_page(
         figures=figures | files,

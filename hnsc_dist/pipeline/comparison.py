@@ -9,7 +9,7 @@ import pandas as pd
 
 from hnsc_dist.methods.describe import agreement
 from hnsc_dist.pipeline.files import tsv_bytes
-from hnsc_dist.pipeline.registry import METHODS
+from hnsc_dist.pipeline.registry import TITLES
 from hnsc_dist.pipeline.steps import Record, Step, StepStore, digest
 from hnsc_dist.report.blocks import Block, Picture
 from hnsc_dist.report.page import record_blocks
@@ -39,21 +39,21 @@ def _accuracy(records: list[Record]) -> pd.DataFrame:
     return table.iloc[np.lexsort((-table["c_index"], table["model"].isin([CLINICAL, NOTHING]), table["endpoint"]))]
 
 
+def _title(model: str) -> str:
+    first, plus, rest = model.partition(" + ")
+    return TITLES.get(first, first) + plus + rest
+
+
 def _blocks(accuracy: pd.DataFrame, overlap: pd.DataFrame) -> Iterator[Block]:
     from hnsc_dist.report.figures import heatmaps, prognosis
     from hnsc_dist.report.sections.prognosis import accuracy_table
 
-    titles = {name: method.title for name, method in METHODS.items()}
     if len(accuracy):
-        accuracy = accuracy.assign(
-            model=accuracy["model"]
-            .replace(titles | {CLINICAL: "Clinical"}, regex=False)
-            .replace({"^gene_pairs": titles["gene_pairs"]}, regex=True)
-        )
+        accuracy = accuracy.assign(model=accuracy["model"].map(_title))
         yield Picture("accuracy", "Every prognostic model, on the same folds.", partial(prognosis.accuracy, accuracy))
         yield accuracy_table(accuracy)
     if len(overlap) > 1:
-        titled = overlap.rename(index=titles, columns=titles)
+        titled = overlap.rename(index=TITLES, columns=TITLES)
         draw = partial(heatmaps.labeled_heatmap, titled, label="Adjusted Rand index", limits=(0, 1), numbers=".2f")
         yield Picture(
             "overlap", "How far the methods' groups hold the same patients: 0 is chance and 1 is identity.", draw

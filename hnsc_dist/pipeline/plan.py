@@ -21,7 +21,7 @@ def ingest_step(sources: dict[str, Any]) -> Step:
 def data_digests(cohort: Cohort, *, clinical: bool) -> dict[str, str]:
     attrs = cohort.cube.attrs
     data = {layer: digest([attrs["digests"][layer].get(name) for name in cohort.cancers]) for layer in cohort.layers}
-    data["knowledge"] = digest([entry for entry in attrs["inputs"] if entry["key"].startswith("knowledge.")])
+    data["knowledge"] = digest(cohort.inputs("knowledge."))
     data["clinical data" if clinical else "patients"] = digest(
         (cohort.clinical.dropna(axis=1, how="all") if clinical else cohort.clinical["cancer"]).to_csv()
     )
@@ -45,9 +45,8 @@ def plan(
         for method in methods
         if method.pools_cancers and len(cohort.cancers) > 1
     }
-    attrs, each = cohort.cube.attrs, []
-    files = [entry for entry in attrs["inputs"] if entry["key"].startswith(OTHER_COHORTS)]
-    others = {"other cohorts": digest([attrs["study"].get(OTHER_COHORTS), files])}
+    others = {"other cohorts": digest([cohort.cube.attrs["study"].get(OTHER_COHORTS), cohort.inputs(OTHER_COHORTS)])}
+    each = []
     for cancer in cohort.cancers:
         data = data_digests(cohort.within(cancer), clinical=True)
         for method in methods:

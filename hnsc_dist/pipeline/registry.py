@@ -36,6 +36,7 @@ METHODS = {
         Method("combined", "Combined"),
     )
 }
+TITLES = {name: method.title for name, method in METHODS.items()} | {"clinical": "Clinical"}
 
 
 def method_name(given: str, where: str) -> str:

@@ -5,7 +5,6 @@ The files at the top of the folder are a copy of the newest run, for people and 
 """
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import xarray as xr
@@ -13,7 +12,7 @@ import xarray as xr
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.pipeline.files import RESULTS, json_bytes, open_step_results
 from hnsc_dist.pipeline.registry import METHODS
-from hnsc_dist.storage import REQUESTS_AT_ONCE, Folder, Uri
+from hnsc_dist.storage import Folder, Uri
 
 RUN_FORMAT_VERSION = 1
 SUMMARY = "summary.json"
@@ -83,12 +82,7 @@ def _copy_to_top(out: Folder, manifest: Manifest, shown: dict[str, str]) -> None
             path for number in run_numbers(out) for path in (read_manifest(out, number) or {}).get("files", {})
         }
         out.remove_files(sorted(strays & published))
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        list(
-            pool.map(
-                lambda path: (out / path).write_bytes((out / f"steps/{wanted[path]}/{path}").read_bytes()), outdated
-            )
-        )
+    out.for_each(lambda path: (out / path).write_bytes((out / f"steps/{wanted[path]}/{path}").read_bytes()), outdated)
     (out / SUMMARY).write_bytes(json_bytes(manifest["summary"]))
 
 

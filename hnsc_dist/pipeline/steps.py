@@ -7,7 +7,6 @@ overlapping run can leave files that nothing refers to, but never a half-written
 import hashlib
 import json
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -16,7 +15,7 @@ from typing import Any
 
 import hnsc_dist
 from hnsc_dist.pipeline.files import json_bytes
-from hnsc_dist.storage import REQUESTS_AT_ONCE, Folder
+from hnsc_dist.storage import Folder
 
 Record = dict[str, Any]
 BLANK: Record = {"findings": [], "evaluation": [], "blocks": [], "groups": {}, "drivers": []}
@@ -46,22 +45,34 @@ class Step:
         return digest([self.scope, self.method, self.depends_on])
 
 
+def record_name(key_or_prefix: str) -> str:
+    return f"{key_or_prefix.split('-')[0]}.json"
+
+
+def prefix_of(summarized: dict[str, Any]) -> str:
+    """Of a step as a run's summary lists it."""
+    return str(summarized["folder"]).removeprefix("steps/")
+
+
 class StepStore:
     def __init__(self, out: Folder) -> None:
         self.folder = out / "steps"
 
-    def finished(self, step: Step) -> Record | None:
+    def record(self, key_or_prefix: str) -> Record | None:
         try:
-            record: Record = json.loads((self.folder / f"{step.key}.json").read_bytes())
+            return dict(json.loads((self.folder / record_name(key_or_prefix)).read_bytes()))
         except FileNotFoundError:
+            return None
+
+    def finished(self, step: Step) -> Record | None:
+        if not (record := self.record(step.key)):
             return None
         # A user may have cleared files away by hand.
         whole = not record["files"] or set(record["files"]) <= set(self.files_of(record).files())
         return {**record, "reused": True} if whole else None
 
     def all_finished(self, steps: list[Step]) -> dict[str, Record]:
-        with ThreadPoolExecutor(1 if self.folder.is_local else REQUESTS_AT_ONCE) as pool:
-            return {record["key"]: record for record in pool.map(self.finished, steps) if record}
+        return {record["key"]: record for record in self.folder.for_each(self.finished, steps) if record}
 
     def lost(self, records: list[Record]) -> list[str]:
         """The steps whose files have gone since, as when the folder is pruned during a run."""
@@ -82,7 +93,7 @@ class StepStore:
         record |= {**BLANK, "prefix": prefix, "files": (self.folder / prefix).files(), **content}
         # A failure may be passing, so it is tried again next time.
         if record["status"] != "failed":
-            (self.folder / f"{step.key}.json").write_bytes(json_bytes(record))
+            (self.folder / record_name(step.key)).write_bytes(json_bytes(record))
             # Another run may be adding to them. What stays is pruned later.
             with suppress(OSError):
                 self.batches_of(step).remove()

@@ -1,6 +1,5 @@
 """An output folder while a command works in it: the cube, the steps carried out so far, and their publication."""
 
-import json
 import logging
 import platform
 import tempfile
@@ -27,7 +26,7 @@ from hnsc_dist.pipeline.comparison import compare, comparison_step
 from hnsc_dist.pipeline.execute import Job, execute, step_memory
 from hnsc_dist.pipeline.plan import ingest_step
 from hnsc_dist.pipeline.registry import METHODS
-from hnsc_dist.pipeline.steps import BLANK, Record, Step, StepStore, code_version, digest
+from hnsc_dist.pipeline.steps import BLANK, Record, Step, StepStore, code_version, digest, prefix_of
 from hnsc_dist.pipeline.study import source_name, study_or_none
 from hnsc_dist.readers.study import Study
 from hnsc_dist.readers.study_file import StudySource
@@ -131,14 +130,11 @@ class Workspace:
         return [records[step.key] for step in steps]
 
     def _changes(self) -> pd.DataFrame:
-        same, earlier = {f"steps/{record['prefix']}": record for record in self.records}, []
+        same, earlier = {record["prefix"]: record for record in self.records}, []
         for step in (step for step in runs.steps_of(self._last) if step["step"] in METHODS):
-            stored = self.out / f"{step['folder'].rsplit('-', 1)[0]}.json"
             # A failed step has no record.
             bare = {**BLANK, "scope": step["cancer"], "method": step["step"], "status": step["status"]}
-            earlier.append(
-                same.get(step["folder"]) or bare | (json.loads(stored.read_bytes()) if stored.exists() else {})
-            )
+            earlier.append(same.get(prefix_of(step)) or bare | (self.store.record(prefix_of(step)) or {}))
         return changes(earlier, self.records)
 
     def _report(self, comparisons: list[Record], changed: pd.DataFrame, seed: int) -> Record:

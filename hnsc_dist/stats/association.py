@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from hnsc_dist.kernels.ranks import row_ranks
 from hnsc_dist.stats.enrichment import hypergeometric_tail
 from hnsc_dist.stats.fdr import q_values
 
@@ -13,9 +14,7 @@ _SIMULATED_TABLES = 2000
 
 def ranks(values: np.ndarray) -> np.ndarray:
     """By column, with the mean rank for ties."""
-    from scipy.stats import rankdata
-
-    return rankdata(np.ascontiguousarray(values.T), axis=-1).T
+    return row_ranks(np.atleast_2d(values.T)).T.reshape(values.shape)
 
 
 def unit_columns(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ import xarray as xr
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.errors import Unsupported, UserError, suggest
 from hnsc_dist.kernels import trees
+from hnsc_dist.kernels.distances import square_from_products
+from hnsc_dist.kernels.kmeans import k_means
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
 
 Algorithm = Literal["ward", "average", "complete", "kmeans"]
@@ -37,10 +39,7 @@ def as_points(values: np.ndarray, metric: Metric) -> np.ndarray:
 
 def distance_matrix(points: np.ndarray, *, squared: bool) -> np.ndarray:
     distances = points @ points.T
-    lengths = distances.diagonal().copy()
-    for rows in batches(len(points), 128):
-        # The lengths are summed first, which keeps the matrix exactly symmetric.
-        distances[rows] = np.maximum((lengths[rows, None] + lengths) - 2 * distances[rows], 0)
+    square_from_products(distances)
     return distances if squared else np.sqrt(distances, out=distances)
 
 
@@ -58,18 +57,13 @@ def _cluster_resamples(
     for row, resample in enumerate(range(resamples.start, resamples.stop)):
         chosen = draw(resample, len(data), fraction, seed)
         if algorithm == "kmeans":
-            labels[:, row, chosen] = _kmeans(data[chosen], ks, random_stream(seed, "k-means", resample))
+            rng = random_stream(seed, "k-means", resample)
+            labels[:, row, chosen] = [k_means(data[chosen], k, rng, starts=1) for k in ks]
         else:
             trees.submatrix(data, chosen, scratch)
             tree = trees.agglomerate(scratch, algorithm)
             labels[:, row, chosen] = [trees.cut_tree(tree, k) for k in ks]
     return labels
-
-
-def _kmeans(points: np.ndarray, ks: list[int], stream: np.random.Generator) -> list[np.ndarray]:
-    from sklearn.cluster import KMeans
-
-    return [KMeans(k, n_init=1, random_state=stream.integers(2**31)).fit_predict(points) for k in ks]
 
 
 def number_by_size(labels: np.ndarray) -> np.ndarray:

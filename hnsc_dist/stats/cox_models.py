@@ -25,9 +25,14 @@ def clinical_covariates(clinical: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(numbers).astype(float)
 
 
+def _is_informative(values: np.ndarray) -> np.ndarray:
+    varies = np.fmax.reduce(values, axis=0, initial=-np.inf) > np.fmin.reduce(values, axis=0, initial=np.inf)
+    return np.asarray(varies & ((~np.isnan(values)).sum(axis=0) >= _LEAST_KNOWN * len(values)))
+
+
 def informative(x: pd.DataFrame) -> pd.DataFrame:
     """The columns that vary and are known for at least half of the patients."""
-    return x.loc[:, (x.notna().mean() >= _LEAST_KNOWN) & (x.max() > x.min())]
+    return x.loc[:, _is_informative(x.to_numpy(float))]
 
 
 @dataclass(frozen=True)
@@ -66,12 +71,12 @@ def _newton(z: np.ndarray, sets: RiskSets, ridge: float) -> tuple[np.ndarray, np
 
 
 def fit_linear_risk(x: pd.DataFrame, outcome: pd.DataFrame, *, ridge: float = _RIDGE) -> LinearRisk:
-    x = informative(x)
-    mean, spread = x.mean(), x.std(ddof=0)
-    beta, se = _newton(
-        np.nan_to_num((x.to_numpy(float) - mean.to_numpy()) / spread.to_numpy()), risk_sets(outcome.loc[x.index]), ridge
-    )
-    return LinearRisk(beta / spread, mean, se / spread)
+    values = x.to_numpy(float)
+    values, names = values[:, kept := _is_informative(values)], x.columns[kept]
+    mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    sets = risk_sets(outcome if outcome.index.equals(x.index) else outcome.loc[x.index])
+    beta, se = _newton(np.nan_to_num((values - mean) / spread), sets, ridge)
+    return LinearRisk(*(pd.Series(own, names) for own in (beta / spread, mean, se / spread)))
 
 
 def backward_elimination(x: pd.DataFrame, outcome: pd.DataFrame) -> LinearRisk:

@@ -10,6 +10,7 @@ from scipy import sparse, special
 
 from hnsc_dist.engine import batches
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.kernels.ranks import row_ranks
 from hnsc_dist.stats.fdr import q_values
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
 
@@ -115,17 +116,15 @@ def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True) -> pd.DataFrame:
 
     The sum of the walk has a closed form in the ranks, so all sets take two sparse products.
     """
-    from scipy.stats import rankdata
-
     frame = as_frame(x)
     require_finite(frame)
     genes = frame.shape[1]
     members = Membership.of(sets, frame.columns, largest=genes - 1)
     scores = np.empty((len(frame), len(members.sets)))
     for rows in batches(len(frame), 128):
-        ranks = np.floor(rankdata(frame.to_numpy()[rows], axis=1))
+        ranks = np.floor(row_ranks(frame.to_numpy()[rows]))
         # How many steps of the walk a gene has been part of; of tied genes, the earlier column comes first.
-        steps = genes - np.argsort(np.argsort(-ranks, axis=1, kind="stable"), axis=1)
+        steps = row_ranks(ranks * genes - np.arange(genes))
         weights = np.sqrt(np.sqrt(ranks))
         outside = (genes * (genes + 1) / 2 - steps @ members.matrix.T) / (genes - members.sizes)
         scores[rows] = (weights * steps) @ members.matrix.T / (weights @ members.matrix.T) - outside

@@ -9,6 +9,7 @@ import xarray as xr
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.errors import UserError
 from hnsc_dist.kernels.nmf import factorize
+from hnsc_dist.kernels.ranks import row_ranks
 from hnsc_dist.kernels.trees import NOT_DRAWN
 from hnsc_dist.stats.consensus import check_request, draw, settle_consensus
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
@@ -20,10 +21,8 @@ _STACKED = 50
 
 def quantile_normalize(x: pd.DataFrame) -> pd.DataFrame:
     """Give every row the mean of the rows' sorted values. Tied values take their mean rank, rounded down."""
-    from scipy.stats import rankdata
-
     values = x.to_numpy()
-    places = rankdata(values, axis=1).astype(int) - 1
+    places = row_ranks(values).astype(int) - 1
     return pd.DataFrame(np.sort(values, axis=1).mean(axis=0)[places], x.index, x.columns, copy=False)
 
 

@@ -41,14 +41,16 @@ class RiskSets(NamedTuple):
     def of(time: np.ndarray, event: np.ndarray) -> "RiskSets":
         time, event = np.asarray(time, float), np.asarray(event, float)
         known = np.flatnonzero(~np.isnan(time) & ~np.isnan(event))
-        if (time[known] < 0).any() or not np.isin(event[known], (0, 1)).all():
+        if (time[known] < 0).any() or ((event[known] != 0) & (event[known] != 1)).any():
             raise UserError("time must not be negative, and event must be 1 for an event and 0 for censored.")
         if not event[known].any():
             raise Unsupported("No event is recorded, so survival cannot be modeled.")
         order = known[np.lexsort((event[known], -time[known]))]
         died = np.flatnonzero(event[order])
-        times, first, tied = np.unique(-time[order][died], return_index=True, return_counts=True)
-        return RiskSets(order, np.c_[died[first], died[first] + tied], event[order], -times)
+        times = time[order[died]]
+        changes = np.flatnonzero(times[1:] != times[:-1])
+        first, last = np.append(0, changes + 1), np.append(changes, len(died) - 1)
+        return RiskSets(order, np.column_stack([died[first], died[last] + 1]), event[order], times[first])
 
     @property
     def tied(self) -> np.ndarray:

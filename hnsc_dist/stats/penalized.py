@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,15 @@ class Response:
     def __getitem__(self, rows: np.ndarray) -> "Response":
         return Response(self.event[rows], None if self.time is None else self.time[rows])
 
+    @cached_property
+    def sets(self) -> RiskSets:
+        assert self.time is not None
+        return RiskSets.of(self.time, self.event)
+
     def deviance(self, risk: np.ndarray) -> np.ndarray:
         if self.time is None:
             return 2 * (np.logaddexp(0, risk) - self.event[:, None] * risk).sum(axis=0)
-        return RiskSets.of(self.time, self.event).deviance(risk)
+        return self.sets.deviance(risk)
 
 
 class Path:
@@ -40,9 +46,9 @@ class Path:
     deaths: np.ndarray
 
     def __init__(self, x: np.ndarray, response: Response, l1_ratio: float, standardize: bool = True) -> None:
-        sets = None if response.time is None else RiskSets.of(response.time, response.event)
+        sets = None if response.time is None else response.sets
         order, self.deaths = (np.arange(len(x)), _NO_DEATHS) if sets is None else (sets.order, sets.deaths)
-        self.x = np.array(x[order].T, float, order="C")
+        self.response, self.x = response, np.array(x[order].T, float, order="C")
         self.mean, spread = self.x.mean(axis=1), self.x.std(axis=1)
         self.scale = np.where(spread > 1e-12 * np.abs(self.mean), spread if standardize else 1, np.inf)
         self.x -= self.mean[:, None]
@@ -137,7 +143,7 @@ def cross_validate(
         for path, x, mask, solution in list(zip(paths, columns, masks, solutions, strict=True))[1:]:
             risk = path.risk(x, solution)
             held_out[~mask] = risk[~mask]
-            loss.append(response.deviance(risk) - response[mask].deviance(risk[mask]))
+            loss.append(response.deviance(risk) - path.response.deviance(risk[mask]))
         losses.append(np.array(loss))
         risks.append(held_out)
         if patience is not None and steps.stop - 1 - np.hstack(losses).sum(axis=0).argmin() >= patience:

@@ -1,5 +1,6 @@
 """One Cox model for each feature, or for each pair of features."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,21 +23,52 @@ def chi2_p(statistic: np.ndarray) -> np.ndarray:
     return erfc(np.sqrt(statistic / 2))
 
 
-def _tests(fits: np.ndarray) -> dict[str, Any]:
-    status, p_score = fits[cox.STATUS].astype(np.int8), chi2_p(fits[cox.SCORE_CHI2])
-    return {
-        "coef": fits[cox.COEF],
-        "se": fits[cox.SE],
-        "p": np.where(status == cox.OK, chi2_p(fits[cox.RATIO_CHI2]), p_score),
-        "p_wald": chi2_p((fits[cox.COEF] / fits[cox.SE]) ** 2),
-        "p_score": p_score,
-        "converged": status == cox.OK,
-        "status": pd.Categorical.from_codes(status, STATUSES),
-    }
+class Screen:
+    """A Cox fit for each feature, as arrays: what is refitted in every fold has no use for labels."""
+
+    def __init__(self, parts: Iterable[np.ndarray]) -> None:
+        self._fits = fits = np.hstack(list(parts))
+        self.coef, self.se, self.converged = fits[cox.COEF], fits[cox.SE], fits[cox.STATUS] == cox.OK
+
+    @property
+    def p(self) -> np.ndarray:
+        return chi2_p(np.where(self.converged, self._fits[cox.RATIO_CHI2], self._fits[cox.SCORE_CHI2]))
+
+    @property
+    def p_score(self) -> np.ndarray:
+        return chi2_p(self._fits[cox.SCORE_CHI2])
+
+    @property
+    def share(self) -> np.ndarray:
+        """Of a pair: the share of patients with a 1."""
+        return self._fits[cox.SHARE]
+
+    def columns(self) -> dict[str, Any]:
+        return {
+            "coef": self.coef,
+            "se": self.se,
+            "p": self.p,
+            "p_wald": chi2_p((self.coef / self.se) ** 2),
+            "p_score": self.p_score,
+            "converged": self.converged,
+            "status": pd.Categorical.from_codes(self._fits[cox.STATUS].astype(np.int8), STATUSES),
+        }
+
+
+def smallest(p: np.ndarray, most: int, among: np.ndarray) -> np.ndarray:
+    """The places of the `most` smallest p-values `among` some, the smallest first."""
+    places = np.flatnonzero(among)
+    return places[np.argsort(p[places], kind="stable")[:most]]
 
 
 def _screen_columns(columns: slice, values: np.ndarray, sets: RiskSets) -> np.ndarray:
     return cox.screen_features(values[:, columns], sets.order, sets.deaths)
+
+
+def screen_features(values: np.ndarray, sets: RiskSets) -> Screen:
+    return Screen(
+        map_tasks(_screen_columns, batches(values.shape[1], _FEATURES_A_TASK), values, sets, label="Cox screen")
+    )
 
 
 def _prepared(x: Table, time: Any, event: Any) -> tuple[pd.DataFrame, np.ndarray, RiskSets]:
@@ -60,12 +92,21 @@ def cox_screen(x: Table, time: Any, event: Any) -> pd.DataFrame:
     A constant feature has no test.
     """
     frame, values, sets = _prepared(x, time, event)
-    fits = map_tasks(_screen_columns, batches(frame.shape[1], _FEATURES_A_TASK), values, sets, label="Cox screen")
-    return pd.DataFrame(_tests(np.hstack(list(fits))), frame.columns)
+    return pd.DataFrame(screen_features(values, sets).columns(), frame.columns)
 
 
 def _screen_pairs(first: slice, by_gene: np.ndarray, panels: np.ndarray, deaths: np.ndarray) -> np.ndarray:
     return cox.screen_pairs(by_gene, panels, deaths, first.start, first.stop)
+
+
+def screen_pairs(values: np.ndarray, sets: RiskSets) -> Screen:
+    """In the order of ``np.triu_indices``."""
+    genes = values.shape[1]
+    padded = np.full((len(sets.order), genes + -genes % cox.LANES), np.nan, values.dtype)
+    padded[:, :genes] = values[sets.order]
+    panels = np.ascontiguousarray(padded.reshape(len(padded), -1, cox.LANES).swapaxes(0, 1))
+    shared = np.ascontiguousarray(padded.T[:genes]), panels, sets.deaths
+    return Screen(map_tasks(_screen_pairs, batches(genes - 1, _FIRST_GENES_A_TASK), *shared, label="Pair screen"))
 
 
 def pair_screen(x: Table, time: Any, event: Any) -> pd.DataFrame:
@@ -79,11 +120,6 @@ def pair_screen(x: Table, time: Any, event: Any) -> pd.DataFrame:
         raise UserError(
             f"pair_screen takes 2 to {MAX_PAIR_FEATURES:,} features, not {genes:,}. Screen the genes first."
         )
-    padded = np.pad(values[sets.order], ((0, 0), (0, -genes % cox.LANES)), constant_values=np.nan)
-    panels = np.ascontiguousarray(padded.reshape(len(padded), -1, cox.LANES).swapaxes(0, 1))
-    shared = np.ascontiguousarray(padded.T[:genes]), panels, sets.deaths
-    fits = np.hstack(
-        list(map_tasks(_screen_pairs, batches(genes - 1, _FIRST_GENES_A_TASK), *shared, label="Pair screen"))
-    )
+    fits = screen_pairs(values, sets)
     first, second = (frame.columns.to_numpy()[side] for side in np.triu_indices(genes, 1))
-    return pd.DataFrame({"first": first, "second": second, **_tests(fits), "share": fits[cox.SHARE]}, copy=False)
+    return pd.DataFrame({"first": first, "second": second, **fits.columns(), "share": fits.share}, copy=False)

@@ -25,8 +25,10 @@ _FEATURES_DRAWN = 15
 
 
 def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learner]:
-    """The features, and the learner of the main model alone."""
-    return stacked_layers(cohort, settings), partial(learn, settings.model_copy(update={"alternatives": False}))
+    """The features, and the learner of the main model alone: one classifier, which needs every layer."""
+    return stacked_layers(cohort, settings), partial(
+        learn, settings.model_copy(update={"alternatives": False}), each_layer=False
+    )
 
 
 def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Classes | None:
@@ -66,16 +68,14 @@ def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> AutoencoderResult:
     `options` are the fields of `Settings`. Raises `Unsupported` without such a layer, or with too few events.
     """
     settings = Settings.parse(options, where="The autoencoder settings")
-    x, main_only = as_learner(cohort, settings)
-    lean = partial(main_only, each_layer=False)  # type: ignore[call-arg]
+    x, lean = as_learner(cohort, settings)
     prognosis = evaluate_endpoints(partial(learn, settings), x, cohort, settings, seed, later=lean)
     main, left_out = (
         prognosis.main,
         [prognosis.left_out(cohort, x, "lacks a layer: not used in fitting, but classed if it has one")],
     )
     for layer in x.columns.unique(0):
-        stored = pd.Index(cohort[layer][cohort[layer].dims[1]].to_numpy().tolist())
-        unused = stored.difference([name for own, name in main.model.features if own == layer])
+        unused = cohort.features(layer).difference([name for own, name in main.model.features if own == layer])
         left_out.append(genes_left_out(unused, f"{layer}: missing or zero in over a fifth, or past max_features"))
     return AutoencoderResult(
         prognosis=prognosis,

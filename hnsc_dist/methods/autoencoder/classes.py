@@ -6,15 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.kernels.kmeans import k_means
 from hnsc_dist.methods.autoencoder.preprocessing import standardized
 from hnsc_dist.methods.autoencoder.settings import Settings
+from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.penalized import principal_axes
-from hnsc_dist.stats.screens import cox_screen
+from hnsc_dist.stats.screens import Screen, screen_features, smallest
 
 HIDDEN, NODES, DROPOUT = 500, 100, 0.5
 AXES = 128
 COX_FEATURES = 32
 _LEAST_IN_CLASS = 5
+_STARTS, _PAPER_STARTS = 10, 100
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Training:
     def axes(self) -> np.ndarray:
         return principal_axes(self.z - self.z.mean(axis=0))[0][:, :AXES].astype(np.float32)
 
-    def cox(self, features: np.ndarray) -> pd.DataFrame:
-        return cox_screen(features, self.outcome["time"].to_numpy(), self.outcome["event"].to_numpy())
+    def cox(self, features: np.ndarray) -> Screen:
+        return screen_features(features, risk_sets(self.outcome))
 
     def bottleneck(self, rng: np.random.Generator) -> np.ndarray:
         from hnsc_dist.kernels.autoencoder import Recipe, encode, train
@@ -52,37 +55,32 @@ class Training:
         return self.z @ rng.standard_normal((self.z.shape[1], NODES), np.float32)
 
     def cox_features(self, _: np.random.Generator) -> np.ndarray:
-        return self.z[:, self.cox(self.z)["p"].nsmallest(COX_FEATURES).index]
+        p = self.cox(self.z).p
+        return self.z[:, smallest(p, COX_FEATURES, ~np.isnan(p))]
 
 
 def prognostic_points(features: np.ndarray, training: Training) -> np.ndarray:
     """The features that pass the Cox screen."""
     fits = training.cox(features)
-    passed = (fits["p_score"] < training.settings.node_p).to_numpy() & fits["converged"].to_numpy()
-    points, strength = features[:, passed].astype(float), (fits["coef"] / fits["se"])[passed].to_numpy()
+    passed = (fits.p_score < training.settings.node_p) & fits.converged
+    points, strength = features[:, passed].astype(float), fits.coef[passed] / fits.se[passed]
     return points / points.std(axis=0) * strength if training.settings.weigh_nodes else points
-
-
-def k_means(points: np.ndarray, k: int, rng: np.random.Generator, starts: int = 10) -> np.ndarray:
-    from sklearn.cluster import KMeans
-
-    return KMeans(k, n_init=starts, random_state=rng.integers(2**31)).fit_predict(points)
 
 
 def high_risk(points: np.ndarray, training: Training, rng: np.random.Generator) -> np.ndarray | None:
     """Which patients are in the cluster with the higher event rate. None where there are no two classes."""
     if not points.shape[1]:
         return None
-    inside = k_means(points, 2, rng, 100 if training.settings.protocol == "paper" else 10) == 1
+    inside = k_means(points, 2, rng, starts=_PAPER_STARTS if training.settings.protocol == "paper" else _STARTS) == 1
     if min(inside.sum(), (~inside).sum()) < _LEAST_IN_CLASS:
         return None
-    rates = [own["event"].sum() / own["time"].sum() for own in (training.outcome[inside], training.outcome[~inside])]
-    return inside if rates[0] > rates[1] else ~inside
+    rates = np.bincount(inside, training.outcome["event"]) / np.bincount(inside, training.outcome["time"])
+    return inside if rates[1] > rates[0] else ~inside
 
 
 def evidence_for_k(points: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
-    cuts = {k: k_means(points, k, rng) for k in range(2, 7)} if points.shape[1] else {}
+    cuts = {k: k_means(points, k, rng, starts=_STARTS) for k in range(2, 7)}
     rows = [(k, silhouette_score(points, cut), calinski_harabasz_score(points, cut)) for k, cut in cuts.items()]
     return pd.DataFrame(rows, columns=["k", "silhouette", "calinski_harabasz"])

@@ -1,64 +1,81 @@
 """From classes to a model: the features that ANOVA ranks highest, and an SVM chosen from a grid."""
 
-from itertools import product
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh
 
-from hnsc_dist.methods import layers
+from hnsc_dist.kernels import svm
 from hnsc_dist.methods.autoencoder.classes import Training
 from hnsc_dist.methods.autoencoder.model import Classifier, ClassModel
 from hnsc_dist.methods.scaling import FrozenScale
+from hnsc_dist.stats.consensus import distance_matrix
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.outcome import stratified_folds
+from hnsc_dist.stats.screens import smallest
 
 FEATURES = {"expression": 100, "methylation": 100, "mirna": 30}
 _FOLDS, _FACTORS = 5, 10
-# Cost, gamma (None is the linear kernel), and class weights.
-_GRID = [(cost, None, "balanced") for cost in (0.001, 0.01, 0.1)]
-_PAPER_GRID = list(
-    product(
-        (0.1, 1, 5, 10, 50, 100, 250, 500, 750, 1000),
-        (None, 0.1, 0.05, 0.01, 0.005, 0.001, 1e-4, 1e-5),
-        (None, "balanced"),
-    )
-)
+
+
+class Choice(NamedTuple):
+    cost: float
+    gamma: float | None
+    """None is the linear kernel."""
+    balanced: bool
+    """Whether the smaller class weighs as much as the larger."""
+
+
+_GRID = [Choice(cost, None, True) for cost in (0.001, 0.01, 0.1)]
+_PAPER_GRID = [
+    Choice(cost, gamma, balanced)
+    for cost in (0.1, 1, 5, 10, 50, 100, 250, 500, 750, 1000)
+    for gamma in (None, 0.1, 0.05, 0.01, 0.005, 0.001, 1e-4, 1e-5)
+    for balanced in (False, True)
+]
+
+
+def _best_svm(
+    x: np.ndarray, high: np.ndarray, grid: Sequence[Choice], rng: np.random.Generator
+) -> tuple[Choice, np.ndarray, float, np.ndarray]:
+    """The choice that classes most patients rightly out of fold, and its weights, intercept and classes for all."""
+    products, folds = x @ x.T, stratified_folds(high, _FOLDS, rng)
+
+    @lru_cache(1)
+    def similarity(gamma: float | None) -> np.ndarray:
+        return products if gamma is None else np.exp(-gamma * distance_matrix(x, squared=True))
+
+    def fit(choice: Choice, train: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+        share = np.where(high, high[train].mean(), 1 - high[train].mean()) if choice.balanced else 0.5
+        weights, intercept = svm.fit(similarity(choice.gamma), high, choice.cost * train / (2 * share))
+        return weights, intercept, similarity(choice.gamma) @ weights + intercept > 0
+
+    def classed_rightly(choice: Choice) -> int:
+        return sum((fit(choice, folds != fold)[2] == high)[folds == fold].sum() for fold in range(_FOLDS))
+
+    best = max(grid, key=classed_rightly)
+    return best, *fit(best, np.ones(len(x), bool))
 
 
 def _classifier(
     names: list[str], x: np.ndarray, high: np.ndarray, training: Training, rng: np.random.Generator
 ) -> Classifier:
-    from sklearn import config_context
-    from sklearn.svm import SVC
-
-    grid, products = _PAPER_GRID if training.settings.full_grid else _GRID, x @ x.T
-    radial = any(gamma for _, gamma, _ in grid)
-    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products if radial else None
-    folds = stratified_folds(high, _FOLDS, rng)
-
-    def fit(choice: tuple, train: np.ndarray) -> tuple[SVC, np.ndarray]:
-        kernel = (products if choice[1] is None else np.exp(-choice[1] * distances))[:, train]
-        svm = SVC(C=choice[0], kernel="precomputed", class_weight=choice[2]).fit(kernel[train], high[train])
-        return svm, kernel[:, svm.support_] @ svm.dual_coef_[0] + svm.intercept_[0] > 0
-
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        best = max(
-            grid,
-            key=lambda own: sum((fit(own, folds != fold)[1] == high)[folds == fold].sum() for fold in range(_FOLDS)),
-        )
-        svm, predicted = fit(best, np.ones(len(x), bool))
-    vectors, weights = x[svm.support_], svm.dual_coef_[0]
-    if best[1] is None:
+    best, weights, intercept, predicted = _best_svm(x, high, _PAPER_GRID if training.settings.full_grid else _GRID, rng)
+    vectors, weights = x[weights != 0], weights[weights != 0]
+    if best.gamma is None:
         vectors, weights = (weights @ vectors)[None], np.ones(1)
-    variances, axes = np.linalg.eigh(x.T @ x / len(x))
+    variances, axes = eigh(x.T @ x / len(x), subset_by_index=(max(x.shape[1] - _FACTORS, 0), x.shape[1] - 1))
     hazard = fit_linear_risk(pd.DataFrame({"high": predicted.astype(float)}, training.outcome.index), training.outcome)
     return Classifier.model_construct(
         layers=names,
         vectors=vectors.tolist(),
         weights=weights.tolist(),
-        intercept=float(svm.intercept_[0]),
-        gamma=best[1],
-        factors=(axes * np.sqrt(variances.clip(0))).T[-_FACTORS:].tolist(),
+        intercept=intercept,
+        gamma=best.gamma,
+        factors=(axes * np.sqrt(variances.clip(0))).T.tolist(),
         log_hazard_ratio=float(hazard.coef.get("high", 0.0)),
         share_high=float(predicted.mean()),
     )
@@ -68,14 +85,14 @@ def fit_model(
     columns: pd.MultiIndex, high: np.ndarray, training: Training, rng: np.random.Generator, *, each_layer: bool
 ) -> ClassModel:
     # With two classes and standardized features, ANOVA's F rises with this difference.
-    strength, of_layer = np.abs((high - high.mean()).astype(np.float32) @ training.z), columns.get_level_values(0)
+    strength = np.abs((high - high.mean()).astype(np.float32) @ training.z)
     scales, z = {}, {}
-    for layer in of_layer.unique():
-        own = np.flatnonzero(of_layer == layer)
-        own = own[np.argsort(-strength[own], kind="stable")[: FEATURES[layer]]]
-        values = pd.DataFrame(training.values[:, own], columns=columns.get_level_values(1)[own])
+    for code in pd.unique(columns.codes[0]):
+        layer = columns.levels[0][code]
+        own = smallest(-strength, FEATURES[layer], columns.codes[0] == code)
+        values = pd.DataFrame(training.values[:, own], columns=columns[own].get_level_values(1))
         scales[layer] = FrozenScale.fit(values, layer)
-        z[layer] = layers.standardized(values).to_numpy(float)
+        z[layer] = scales[layer].apply(values).to_numpy(float)
     groups = [list(z), *([layer] for layer in z if each_layer and len(z) > 1)]
     classifiers = [_classifier(own, np.hstack([z[layer] for layer in own]), high, training, rng) for own in groups]
     return ClassModel(scales=scales, classifiers=classifiers)

@@ -30,7 +30,10 @@ class Classifier(StrictModel):
     share_high: float
 
     def _completed(self, z: np.ndarray) -> np.ndarray:
-        factors, missing, filled = np.array(self.factors), np.isnan(z), layers.bounded(z)
+        missing, filled = np.isnan(z), layers.bounded(z)
+        if not missing.any():
+            return filled
+        factors = np.array(self.factors)
         for pattern in np.unique(missing[missing.any(axis=1)], axis=0):
             rows, known = (missing == pattern).all(axis=1), factors[:, ~pattern]
             levels = np.linalg.solve(known @ known.T + 0.5 * np.eye(len(known)), known @ filled[rows][:, ~pattern].T)
@@ -58,14 +61,21 @@ class ClassModel(Model):
     """A patient gets the first whose layers were measured."""
 
     def scaled(self, x: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        return {layer: scale.apply(x[layer], clip=False) for layer, scale in self.scales.items()}
+        """`x` has columns (layer, feature)."""
+        z = {}
+        for layer, scale in self.scales.items():
+            own = x.iloc[:, x.columns.get_indexer([(layer, name) for name in scale.features])]
+            z[layer] = scale.apply(own.set_axis(scale.features, axis=1), clip=False)
+        return z
 
     def score(self, cohort: Cohort) -> Scores:
         z, notes, reasons = {}, [], []
         for layer, scale in self.scales.items():
             try:
-                z[layer], own = scale.read(cohort, clip=False, most_missing=_MOST_MISSING)
-                notes += [note.replace("taken as the training average", "inferred from the others") for note in own]
+                z[layer], own = scale.read(
+                    cohort, clip=False, most_missing=_MOST_MISSING, filled="inferred from the others"
+                )
+                notes += own
             except Unsupported as reason:
                 reasons.append(str(reason))
         possible = [classifier for classifier in self.classifiers if set(classifier.layers) <= z.keys()]

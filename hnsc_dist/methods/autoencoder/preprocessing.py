@@ -33,14 +33,16 @@ def stacked_layers(cohort: Cohort, settings: Settings) -> pd.DataFrame:
 
 def usable(values: np.ndarray) -> np.ndarray:
     """Features that are missing, or at their floor (which is zero before any logarithm), in at most a fifth."""
-    return np.asarray((values > np.fmin.reduce(values, axis=0)).mean(axis=0) >= 1 - MOST_ABSENT)
+    return np.asarray(
+        (values > np.fmin.reduce(values, axis=0)).sum(axis=0, dtype=np.uint16) / len(values) >= 1 - MOST_ABSENT
+    )
 
 
 def standardized(values: np.ndarray) -> np.ndarray:
-    gaps = np.isnan(values).any()
-    centered = values - (np.nanmean if gaps else np.mean)(values, axis=0)
-    centered /= (np.nanstd if gaps else np.std)(centered, axis=0)
-    return layers.bounded(centered)
+    """Of complete values."""
+    z = values - values.mean(axis=0)
+    z /= np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
+    return z.clip(-layers.LARGEST_Z, layers.LARGEST_Z, out=z)
 
 
 def imputed(values: np.ndarray) -> np.ndarray:
@@ -48,7 +50,8 @@ def imputed(values: np.ndarray) -> np.ndarray:
     missing = np.isnan(values)
     if not len(gaps := np.flatnonzero(missing.any(axis=0))):
         return values
-    distances = distance_matrix(standardized(values), squared=True)
+    z = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
+    distances = distance_matrix(layers.bounded(z), squared=True)
     near = (distances <= np.sort(distances, axis=1)[:, [min(_NEIGHBORS, len(values) - 1)]]).astype(np.float32) + 1e-6
     means = (near @ np.nan_to_num(values[:, gaps])) / (near @ ~missing[:, gaps])
     filled = values.copy()

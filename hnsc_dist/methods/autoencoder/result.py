@@ -34,7 +34,8 @@ class Classes:
         doubt = "" if best == 2 else f" The silhouette would prefer {best} classes."
         return Finding(
             f"Of 100 nodes, {self.nodes} pass the Cox screen. They put {sizes.get('high', 0)} patients at high risk "
-            f"and {sizes.get('low', 0)} at low risk.{doubt} Features that differ between the classes: {differing}."
+            f"and {sizes.get('low', 0)} at low risk.{doubt} Features that differ between the classes, in the "
+            f"same data that made them: {differing}."
         )
 
 

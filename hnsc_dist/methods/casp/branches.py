@@ -1,17 +1,19 @@
 """Stage one: Cox-weighted edges, their tree, its branches, and the patients that each branch splits."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels import trees
+from hnsc_dist.kernels.distances import between_edges
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.stats.consensus import distance_matrix
-from hnsc_dist.stats.screens import cox_screen
+from hnsc_dist.stats.outcome import RiskSets, risk_sets
+from hnsc_dist.stats.screens import screen_features
 from hnsc_dist.stats.tree_cut import dynamic_tree_cut
 
 MAX_EDGES = 30_000
@@ -33,8 +35,8 @@ class Branch:
 
 @dataclass(frozen=True)
 class StageOne:
-    weights: sparse.csr_array
-    """Edge by gene."""
+    weights: np.ndarray
+    """Of each edge's two genes."""
     tree: np.ndarray
     labels: np.ndarray
     branches: list[Branch]
@@ -54,22 +56,37 @@ def check_size(edges: int, settings: Settings) -> None:
         )
 
 
-def edge_weights(p: np.ndarray, ends: np.ndarray) -> sparse.csr_array:
+class Edges(NamedTuple):
+    """The training patients' edges, and all about them that does not depend on the outcome."""
+
+    ends: np.ndarray
+    z: np.ndarray
+    centered: np.ndarray
+    """Gene by patient."""
+    with_first: np.ndarray
+    with_second: np.ndarray
+
+    @staticmethod
+    def of(z: np.ndarray, ends: np.ndarray) -> "Edges":
+        """An edge is a sum of two genes, so its correlations follow from the genes' own."""
+        centered = np.ascontiguousarray((z - z.mean(axis=0)).T, np.float32)
+        covariance = centered @ centered.T
+        return Edges(ends, z, centered, *(covariance.take(genes, axis=1) for genes in ends.T))
+
+    def distances(self, weights: np.ndarray, out: np.ndarray) -> np.ndarray:
+        between_edges(self.ends, weights, self.with_first, self.with_second, out)
+        return out
+
+
+def edge_weights(p: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Each gene's share of an edge is its share of the two log p-values; a half each where both p are 1."""
     logs = -np.log(np.nan_to_num(p, nan=1.0).clip(1e-300))[ends] + 1e-12
-    shares = (logs / logs.sum(axis=1, keepdims=True)).astype(np.float32)
-    return sparse.csr_array((shares.ravel(), ends.ravel(), np.arange(0, ends.size + 1, 2)), shape=(len(ends), len(p)))
+    return np.ascontiguousarray(logs / logs.sum(axis=1, keepdims=True), np.float32)
 
 
-def _edge_distances(weights: sparse.csr_array, covariance: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """1 - Pearson. An edge is a sum of two genes, so its correlations follow from the genes' own."""
-    spread = np.sqrt(weights.multiply(weights @ covariance).sum(axis=1)).clip(1e-12)
-    unit = sparse.csr_array(weights.multiply(1 / spread[:, None]), dtype=np.float32)
-    with_genes = np.ascontiguousarray((unit @ covariance).T)
-    for rows in batches(len(out), 128):
-        np.maximum(1 - unit[rows] @ with_genes, 0, out=out[rows])
-    trees.symmetrize(out)
-    return out
+def edge_values(by_gene: np.ndarray, ends: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Patient by edge."""
+    return np.asarray(np.einsum("egp,eg->ep", by_gene[ends], weights).T)
 
 
 def _splits(values: np.ndarray, min_group: int) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -81,40 +98,36 @@ def _splits(values: np.ndarray, min_group: int) -> tuple[np.ndarray, list[np.nda
     if sizes.min() < min_group:
         # The smallest joins its nearest, which leaves the farthest alone.
         alone = range(far := int(((centers - centers[sizes.argmin()]) ** 2).sum(axis=1).argmax()), far + 1)
-    levels = centers.mean(axis=1)
-    return clusters, [(np.arange(3) == own) == (levels[own] > np.average(levels, weights=sizes)) for own in alone]
+    levels = centers.sum(axis=1)
+    above = levels > levels @ sizes / len(values)
+    return clusters, [(np.arange(3) == own) == above[own] for own in alone]
 
 
-def stage_one(z: np.ndarray, ends: np.ndarray, time: np.ndarray, event: np.ndarray, settings: Settings) -> StageOne:
-    weights = edge_weights(cox_screen(z, time, event)["p"].to_numpy(), ends)
-    centered = np.ascontiguousarray((z - z.mean(axis=0)).T)
-    covariance, distances = centered @ centered.T, np.empty((len(ends), len(ends)), np.float32)
-    tree = trees.agglomerate(_edge_distances(weights, covariance, distances), "average")
+def stage_one(edges: Edges, sets: RiskSets, settings: Settings) -> StageOne:
+    weights = edge_weights(screen_features(edges.z, sets).p, edges.ends)
+    square = np.empty((len(weights), len(weights)), np.float32)
+    tree = trees.agglomerate(edges.distances(weights, square), "average")
     # Building the tree overwrote the distances, and making them again is cheaper than keeping a copy.
     labels = dynamic_tree_cut(
-        tree,
-        _edge_distances(weights, covariance, distances),
-        min_size=settings.min_branch,
-        deep_split=settings.deep_split,
+        tree, edges.distances(weights, square), min_size=settings.min_branch, deep_split=settings.deep_split
     )
     candidates: list[tuple[int, np.ndarray, np.ndarray, np.ndarray]] = []
     for number in range(1, labels.max() + 1):
-        edges = np.flatnonzero(labels == number)
-        clusters, splits = _splits((weights[edges] @ centered).T, settings.min_group)
-        candidates += [(number, edges, clusters, positive) for positive in splits]
+        own = np.flatnonzero(labels == number)
+        clusters, splits = _splits(edge_values(edges.centered, edges.ends[own], weights[own]), settings.min_group)
+        candidates += [(number, own, clusters, positive) for positive in splits]
     if not candidates:
         return StageOne(weights, tree, labels, [], 0)
-    tests = cox_screen(np.array([positive[clusters] for *_, clusters, positive in candidates]).T, time, event)
-    ranked = (
-        tests.assign(number=[number for number, *_ in candidates]).fillna({"p": 1.0}).sort_values("p", kind="stable")
-    )
-    best = [Branch(row.coef, row.p, *candidates[row.Index]) for row in ranked.drop_duplicates("number").itertuples()]
-    return StageOne(weights, tree, labels, best, len(candidates))
+    tests = screen_features(np.array([positive[clusters] for *_, clusters, positive in candidates], float).T, sets)
+    p, best = np.nan_to_num(tests.p, nan=1.0), dict[int, Branch]()
+    for place in np.argsort(p, kind="stable"):
+        best.setdefault(candidates[place][0], Branch(tests.coef[place], p[place], *candidates[place]))
+    return StageOne(weights, tree, labels, list(best.values()), len(candidates))
 
 
-def _least_p(run: int, z: np.ndarray, ends: np.ndarray, outcome: pd.DataFrame, settings: Settings, seed: int) -> float:
+def _least_p(run: int, edges: Edges, outcome: pd.DataFrame, settings: Settings, seed: int) -> float:
     order = random_stream(seed, "casp", run).permutation(len(outcome))
-    found = stage_one(z, ends, outcome["time"].to_numpy()[order], outcome["event"].to_numpy()[order], settings).branches
+    found = stage_one(edges, risk_sets(outcome.iloc[order]), settings).branches
     return found[0].p if found else 1.0
 
 
@@ -123,16 +136,9 @@ def calibrated_p(
 ) -> tuple[np.ndarray, int]:
     """For each raw p, how often the best branch does as well when all of stage one is rerun on permuted survival."""
     null: list[float] = []
+    runs, shared = range(settings.permutations), (Edges.of(z, ends), outcome, settings, seed)
     for least in map_tasks(
-        _least_p,
-        range(settings.permutations),
-        z,
-        ends,
-        outcome,
-        settings,
-        seed,
-        label="CasP permutations",
-        resumable=True,
+        _least_p, runs, *shared, label="CasP permutations", resumable=True, memory=4 * len(ends) ** 2
     ):
         null.append(least)
         if sum(value <= observed.min() for value in null) >= _ENOUGH_EXCEEDANCES:

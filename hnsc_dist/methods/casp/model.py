@@ -8,11 +8,12 @@ import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.casp.branches import StageOne, stage_one
+from hnsc_dist.methods.casp.branches import Edges, StageOne, edge_values, stage_one
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.methods.layers import standardized
 from hnsc_dist.methods.models import Model, Scores
 from hnsc_dist.methods.scaling import FrozenScale, nearest
+from hnsc_dist.stats.outcome import risk_sets
 
 MODEL = "casp"
 STATUS = np.array(["negative", "positive"], dtype=object)
@@ -31,8 +32,9 @@ class BranchModel(Model):
     share_positive: float
 
     def edge_values(self, z: pd.DataFrame) -> pd.DataFrame:
-        first, second, weight = map(list, zip(*self.edges, strict=True))
-        values = z[first].to_numpy() * weight + z[second].to_numpy() * (1 - np.array(weight))
+        *genes, weight = map(np.array, zip(*self.edges, strict=True))
+        ends = np.column_stack([z.columns.get_indexer(own) for own in genes])
+        values = edge_values(z.to_numpy().T, ends, np.column_stack([weight, 1 - weight]))
         return pd.DataFrame(values, z.index, [f"{a} - {b}" for a, b, _ in self.edges])
 
     def is_positive(self, z: pd.DataFrame) -> np.ndarray:
@@ -60,18 +62,16 @@ class Fit:
 
 
 def learn(settings: Settings, ends: np.ndarray, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Fit:
-    z = standardized(x)
-    stage = stage_one(z.to_numpy(), ends, outcome["time"].to_numpy(), outcome["event"].to_numpy(), settings)
+    z = standardized(x).to_numpy()
+    stage = stage_one(Edges.of(z, ends), risk_sets(outcome), settings)
     if not stage.branches:
         raise Unsupported(f"The tree of immune interactions has no branch of {settings.min_branch} edges.")
     best = stage.branches[0]
     weights, (first, second) = stage.weights[best.edges], ends[best.edges].T
-    values = (weights @ z.to_numpy().T).T
+    values = edge_values(z.T, ends[best.edges], weights)
     model = BranchModel(
         scale=FrozenScale.fit(x.iloc[:, np.unique(ends[best.edges])]),
-        edges=list(
-            zip(x.columns[first], x.columns[second], weights[np.arange(len(first)), first].tolist(), strict=True)
-        ),
+        edges=list(zip(x.columns[first], x.columns[second], weights[:, 0].tolist(), strict=True)),
         centers=[values[best.clusters == cluster].mean(axis=0).tolist() for cluster in range(3)],
         positive=best.positive.tolist(),
         # With no event in one group there is no finite estimate, and so no risk to carry to a new patient.

@@ -23,19 +23,24 @@ from hnsc_dist.stats.evaluation import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason
 
 
-def _immune_genes(cohort: Cohort) -> tuple[pd.Index, pd.DataFrame]:
-    immune = pd.Index(layers.need_knowledge(cohort, "immune_genes", "The gene-pair signature")["gene"])
-    genes = pair_expression(cohort, immune.tolist(), detected=layers.DETECTED)
+def _immune_list(cohort: Cohort) -> pd.Index:
+    return pd.Index(layers.need_knowledge(cohort, "immune_genes", "The gene-pair signature")["gene"])
+
+
+def _immune_columns(expression: pd.DataFrame, immune: pd.Index) -> pd.DataFrame:
+    genes = expression.loc[:, expression.columns.isin(immune)]
     if genes.shape[1] < 2:
         raise Unsupported(
             f"Only {genes.shape[1]} of the {len(immune):,} immune genes are expressed. Check that the "
             f"identifiers match."
         )
-    return immune, genes
+    return genes
 
 
 def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learner]:
-    return pd.concat({"gene": _immune_genes(cohort)[1]}, axis=1), partial(learn, settings)
+    immune = _immune_list(cohort)
+    genes = _immune_columns(pair_expression(cohort, immune.tolist(), detected=layers.DETECTED), immune)
+    return pd.concat({"gene": genes}, axis=1), partial(learn, settings)
 
 
 def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
@@ -44,8 +49,8 @@ def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
     `options` are the fields of `Settings`. Raises `Unsupported` without expression, or where that is z-scored.
     """
     settings = Settings.parse(options, where="The gene_pairs settings")
-    immune, genes = _immune_genes(cohort)
-    expression = pair_expression(cohort, detected=layers.DETECTED)
+    immune, expression = _immune_list(cohort), pair_expression(cohort, detected=layers.DETECTED)
+    genes = _immune_columns(expression, immune)
     expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
     rivals, unscored = signature_scores(cohort, expression)
     parts = {

@@ -23,10 +23,9 @@ def pair_expression(cohort: Cohort, genes: list[str] | None = None, *, detected:
     return layers.load(cohort, "expression", genes, detected=detected)
 
 
-def indicators(x: pd.DataFrame, first: list[str], second: list[str]) -> np.ndarray:
+def indicators(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """1 where first < second, 0 otherwise, NaN where either is missing."""
-    a, b = (x.reindex(columns=genes).to_numpy(float) for genes in (first, second))
-    return np.where(np.isnan(a) | np.isnan(b), np.nan, a < b)
+    return np.where(np.isnan(first) | np.isnan(second), np.nan, first < second)
 
 
 class Pair(StrictModel):
@@ -54,7 +53,8 @@ class PairModel(Model):
         return sorted({gene for pair in self.pairs for gene in (pair.first, pair.second)})
 
     def indicators(self, x: pd.DataFrame) -> pd.DataFrame:
-        values = indicators(x, [pair.first for pair in self.pairs], [pair.second for pair in self.pairs])
+        sides = [pair.first for pair in self.pairs], [pair.second for pair in self.pairs]
+        values = indicators(*(x.reindex(columns=genes).to_numpy(float) for genes in sides))
         return pd.DataFrame(values, x.index, [f"{pair.first} < {pair.second}" for pair in self.pairs])
 
     def risk(self, x: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,7 @@
 """Build a signature from training patients: gene screen, pairs, pair screen, lasso, and a frozen cut-off."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,21 +9,32 @@ import pandas as pd
 from hnsc_dist.methods.gene_pairs.model import Pair, PairModel, indicators
 from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.stats.cox_models import LinearRisk, backward_elimination, fit_linear_risk
+from hnsc_dist.stats.outcome import RiskSets, risk_sets
 from hnsc_dist.stats.penalized import Response, cross_validate
-from hnsc_dist.stats.screens import cox_screen, pair_screen
+from hnsc_dist.stats.screens import screen_features, screen_pairs, smallest
 
 MODEL, NOMOGRAM, GROUP = "gene_pairs", "gene_pairs + clinical", "gene_pairs group"
 
 
-def screen(x: pd.DataFrame, outcome: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    time, event = outcome["time"].to_numpy(), outcome["event"].to_numpy()
-    p = cox_screen(x, time, event)["p"]
-    genes = p[p <= settings.gene_p].nsmallest(settings.max_genes).index.sort_values()
+class Candidates(NamedTuple):
+    """Pairs by their genes' columns, the smallest p first."""
+
+    first: np.ndarray
+    second: np.ndarray
+    share: np.ndarray
+
+
+def screen(values: np.ndarray, sets: RiskSets, settings: Settings) -> Candidates:
+    """The columns of `values` are in order of name, so a pair's `first` is the earlier name."""
+    p = screen_features(values, sets).p
+    genes = np.sort(smallest(p, settings.max_genes, p <= settings.gene_p))
     if len(genes) < 2:
-        return pd.DataFrame({"first": [], "second": [], "share": []}, index=pd.RangeIndex(0))
-    pairs = pair_screen(x[genes], time, event)
-    passed = (pairs["p"] <= settings.pair_p) & pairs["share"].between(settings.min_share, 1 - settings.min_share)
-    return pairs[passed].nsmallest(settings.max_pairs, "p")
+        return Candidates(genes[:0], genes[:0], np.empty(0))
+    pairs = screen_pairs(values[:, genes], sets)
+    p, varied = pairs.p, (pairs.share >= settings.min_share) & (pairs.share <= 1 - settings.min_share)
+    best = smallest(p, settings.max_pairs, varied & (p <= settings.pair_p))
+    first, second = np.triu_indices(len(genes), 1)
+    return Candidates(genes[first[best]], genes[second[best]], pairs.share[best])
 
 
 @dataclass(frozen=True)
@@ -44,29 +56,29 @@ class Signature:
 
 def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Signature:
     """`x` has the columns of "gene", "clinical" and "rival" (other signatures' scores)."""
-    genes = x["gene"]
-    screened = screen(genes, outcome, settings)
+    genes = x["gene"].sort_index(axis=1)
+    expression = np.ascontiguousarray(genes.to_numpy())
+    response = Response(outcome["event"].to_numpy(float), outcome["time"].to_numpy())
+    screened = screen(expression, risk_sets(outcome), settings)
 
     def features(training: np.ndarray) -> tuple[np.ndarray, pd.Index]:
-        pairs = (
-            screen(genes[training], outcome[training], settings)
-            if settings.rescreen and not training.all()
-            else screened
-        )
-        values = indicators(genes, pairs["first"].tolist(), pairs["second"].tolist())
-        return np.where(np.isnan(values), pairs["share"].to_numpy(), values), pairs.index
+        again = settings.rescreen and not training.all()
+        pairs = screen(expression[training], response[training].sets, settings) if again else screened
+        values = indicators(expression[:, pairs.first], expression[:, pairs.second])
+        return np.where(np.isnan(values), pairs.share, values), pd.RangeIndex(len(pairs.share))
 
-    response = Response(outcome["event"].to_numpy(float), outcome["time"].to_numpy())
     # If any pair passes the screens the signature keeps one: whether it has signal is for the held-out folds to say.
     lasso = cross_validate(features, response, folds=settings.lasso_folds, seed=seed, never_empty=True)
     weights = lasso.coef[lasso.coef.abs() > 1e-12]
     if settings.stepwise and len(weights):
         values, names = features(np.ones(len(x), bool))
         weights = backward_elimination(pd.DataFrame(values, x.index, names)[weights.index], outcome).coef
-    chosen = screened.loc[weights.index, ["first", "second", "share"]].assign(weight=weights)
-    model = PairModel(
-        pairs=[Pair(**row) for row in chosen.sort_values("weight", ascending=False).to_dict("records")], cutoff=None
-    )
+    first, second = genes.columns[screened.first], genes.columns[screened.second]
+    chosen = [
+        Pair(first=first[place], second=second[place], weight=weight, share=screened.share[place])
+        for place, weight in weights.sort_values(ascending=False).items()
+    ]
+    model = PairModel(pairs=chosen, cutoff=None)
     risk = model.risk(genes)
 
     def part(name: str) -> pd.DataFrame:

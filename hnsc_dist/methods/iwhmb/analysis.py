@@ -118,7 +118,7 @@ def run(
     describer = Describer(cohort)
     left_out = [patients_left_out(cohort, ~cohort.patients.isin(scored.index), "not sequenced")]
     if isinstance(related, Related):
-        measured = pd.Index(cohort["expression"]["gene"].to_numpy().tolist())
+        measured = cohort.features("expression")
         left_out += [
             patients_left_out(
                 sequenced, ~scored.index.isin(related.patients), "no expression: scored, but not in the SVR"

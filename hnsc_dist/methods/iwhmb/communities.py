@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.kernels.kmeans import k_means
 from hnsc_dist.methods.describe import agreement
 from hnsc_dist.methods.iwhmb.related import Related
 from hnsc_dist.methods.iwhmb.settings import Settings
@@ -46,7 +47,6 @@ def _partition(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """One seed's communities by each method, and how well the embedding tells held-out edges from other pairs."""
     import networkx as nx
-    from sklearn.cluster import KMeans
     from sklearn.metrics import roc_auc_score
 
     from hnsc_dist.kernels.graph_autoencoder import embed
@@ -62,7 +62,7 @@ def _partition(
     auc = np.nan if is_edge.all() else roc_auc_score(is_edge, (points[pairs[0]] * points[pairs[1]]).sum(axis=1))
     most = len(z) // MIN_COMMUNITY
     ks = [min(k, most)] if k else range(1, min(_LARGEST_K, most) + 1)
-    cuts = [KMeans(size, n_init=5, random_state=rng.integers(2**31)).fit_predict(points) for size in ks]
+    cuts = [k_means(points, size, rng, starts=5) for size in ks]
     louvain = np.empty(len(z), int)
     # Numbered nodes: the order of a set of names would differ between processes.
     for label, own in enumerate(

@@ -91,7 +91,7 @@ def related_genes(cohort: Cohort, burden: Burden, settings: Settings, seed: int)
         raise Unsupported(f"they need {MIN_PATIENTS} tumors with expression and mutations, and there are {len(both)}")
     scores = burden.iwhmb.loc[both.patients, _predictors(burden, both.patients, settings)]
     spread, expression = scores.std().clip(lower=1e-12), both["expression"]
-    x, names = ((scores - scores.mean()) / spread).to_numpy(), pd.Index(expression["gene"].to_numpy().tolist())
+    x, names = ((scores - scores.mean()) / spread).to_numpy(), both.features("expression")
     folds = stratified_folds(np.zeros(len(x)), _FOLDS, random_stream(seed, "related genes"))
     jobs = list(enumerate(expression[:, block] for block in batches(len(names), TARGETS_A_TASK)))
     shared = x, folds, min(_MOST_NULLS_A_GENE, _NULL_GENES / len(names)), seed
