@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,12 +56,12 @@ class Cohort:
     def cancers(self) -> list[str]:
         return list(self.clinical["cancer"].unique())
 
-    @property
+    @cached_property
     def assayed(self) -> pd.DataFrame:
         """Which patient has which layer."""
         return pd.DataFrame({name: self.patients.isin(self.rows[name].index) for name in self.rows}, self.patients)
 
-    @property
+    @cached_property
     def layers(self) -> list[str]:
         return [name for name, held in self.assayed.any().items() if held]
 

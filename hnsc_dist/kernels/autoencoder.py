@@ -1,7 +1,7 @@
 """An hourglass of tanh layers with dropout, trained to give back its input."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,8 @@ from hnsc_dist.kernels.neural import Layers, glorot_layers
 
 BATCH = 32
 _CLIP = 1e-7
+# Between calls the interpreter lock is needed, and another thread may keep it for many times a small step's length.
+_MOST_STEPS_A_CALL, _VALUES_A_CALL = 64, 4_000_000
 
 
 class Recipe(NamedTuple):
@@ -47,9 +49,13 @@ def _loss(layers: Layers, x: jax.Array, share: jax.Array, coins: jax.Array, reci
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=(1, 2))
-def _step(recipe: Recipe, layers: Layers, state: Any, *batch: Any) -> tuple[Layers, Any]:
-    updates, state = recipe.optimizer.update(jax.grad(_loss)(layers, *batch, recipe), state)
-    return optax.apply_updates(layers, updates), state
+def _steps(recipe: Recipe, layers: Layers, state: Any, count: int, *batches: jax.Array) -> tuple[Layers, Any]:
+    def step(number: int, carried: tuple[Layers, Any]) -> tuple[Layers, Any]:
+        gradient = jax.grad(_loss)(carried[0], *(own[number] for own in batches), recipe)
+        updates, state = recipe.optimizer.update(gradient, carried[1])
+        return optax.apply_updates(carried[0], updates), state
+
+    return cast(tuple[Layers, Any], jax.lax.fori_loop(0, count, step, (layers, state)))
 
 
 def train(x: np.ndarray, recipe: Recipe, epochs: int, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -57,11 +63,14 @@ def train(x: np.ndarray, recipe: Recipe, epochs: int, rng: np.random.Generator) 
     inner = [recipe.hidden, recipe.bottleneck, recipe.hidden]
     layers = glorot_layers([x.shape[1], *inner, x.shape[1]], rng)
     state = recipe.optimizer.init(layers)
-    for _ in range(epochs):
-        for rows in np.split(rng.permutation(len(x)), range(BATCH, len(x), BATCH)):
-            share = (np.arange(BATCH) < len(rows)) / np.float32(len(rows))
-            coins = rng.bit_generator.random_raw(BATCH * sum(inner) // 8 + 1).view(np.uint8)
-            layers, state = _step(recipe, layers, state, x[np.resize(rows, BATCH)], share, coins)
+    orders = rng.permuted(np.tile(np.arange(len(x)), (epochs, 1)), axis=1)
+    rows = np.pad(orders, ((0, 0), (0, -len(x) % BATCH)), constant_values=-1).reshape(-1, BATCH)
+    at_once = int(np.clip(_VALUES_A_CALL // (BATCH * x.shape[1]), 1, _MOST_STEPS_A_CALL))
+    for first in range(0, len(rows), at_once):
+        own = np.resize(rows[first : first + at_once], (at_once, BATCH))
+        share = (own >= 0) / (own >= 0).sum(axis=1, keepdims=True).astype(np.float32)
+        coins = rng.bit_generator.random_raw((at_once, BATCH * sum(inner) // 8 + 1)).view(np.uint8)
+        layers, state = _steps(recipe, layers, state, min(at_once, len(rows) - first), x[own], share, coins)
     return [(np.asarray(weights), np.asarray(bias)) for weights, bias in layers]
 
 

@@ -32,6 +32,20 @@ def _sweep(factor: np.ndarray, target: np.ndarray, gram: np.ndarray) -> np.ndarr
     return fall
 
 
+@kernel
+def _gram(factor: np.ndarray) -> np.ndarray:
+    """NumPy keeps the interpreter lock for a product with so small a result, however long it takes."""
+    gram = np.empty((len(factor), factor.shape[1], factor.shape[1]), np.float32)
+    for fit in range(len(factor)):
+        for a in range(factor.shape[1]):
+            for b in range(a + 1):
+                one, other, total = factor[fit, a], factor[fit, b], np.float32(0)
+                for i in range(len(one)):
+                    total += one[i] * other[i]
+                gram[fit, a, b] = gram[fit, b, a] = total
+    return gram
+
+
 def factorize(
     x: np.ndarray, rows: np.ndarray, start: np.ndarray, tolerance: float, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -45,8 +59,8 @@ def factorize(
     squares, active = rows @ np.einsum("ij,ij->i", x, x), np.arange(fits)
     final_w, final_h = np.empty_like(w), np.empty_like(h)
     for round_ in range(rounds):
-        fall = _sweep(h, (w.reshape(-1, n) @ x).reshape(h.shape), w @ w.swapaxes(1, 2))
-        target, gram = (h.reshape(-1, x.shape[1]) @ x.T).reshape(w.shape) * rows[active, None], h @ h.swapaxes(1, 2)
+        fall = _sweep(h, (w.reshape(-1, n) @ x).reshape(h.shape), _gram(w))
+        target, gram = (h.reshape(-1, x.shape[1]) @ x.T).reshape(w.shape) * rows[active, None], _gram(h)
         # W is small, so solving for it nearly to the end costs little and saves rounds.
         fall += sum(_sweep(w, target, gram) for _ in range(4))
         done = (fall < tolerance * squares[active]) | (round_ == rounds - 1)

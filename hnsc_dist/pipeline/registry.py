@@ -15,6 +15,8 @@ class Method:
 
     name: str
     title: str
+    effort: int = 1
+    """How long a cancer takes, beside the other methods. The longest start first."""
     pools_cancers: bool = False
     numbers_groups: bool = False
     """Its ``run`` takes `earlier`, so that its numbered groups keep their names between runs."""
@@ -28,12 +30,12 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
-        Method("tci", "Drivers (TCI)", pools_cancers=True, numbers_groups=True),
-        Method("casp", "CasP", numbers_groups=True),
-        Method("iwhmb", "IWHMB", numbers_groups=True, reads_other_cohorts=True),
-        Method("autoencoder", "Autoencoder"),
+        Method("tci", "Drivers (TCI)", effort=2, pools_cancers=True, numbers_groups=True),
+        Method("casp", "CasP", effort=6, numbers_groups=True),
+        Method("iwhmb", "IWHMB", effort=3, numbers_groups=True, reads_other_cohorts=True),
+        Method("autoencoder", "Autoencoder", effort=4),
         Method("gene_pairs", "Gene pairs"),
-        Method("combined", "Combined"),
+        Method("combined", "Combined", effort=5),
     )
 }
 TITLES = {name: method.title for name, method in METHODS.items()} | {"clinical": "Clinical"}

@@ -106,10 +106,10 @@ class Workspace:
         records = self.store.all_finished(steps)
         jobs = [self._job(step, model) for step in steps if step.key not in records]
         if len({job.step.scope for job in jobs}) > 1:
-            # Cancers run side by side, the largest and the longest method first, so that none is left alone.
+            # Cancers run side by side, the longest steps first, so that none is left to run alone.
             sizes = self.cohort.clinical["cancer"].value_counts()
-            jobs.sort(key=lambda job: (sizes[job.step.scope], list(METHODS).index(job.step.method)), reverse=True)
-            memory = step_memory(self.cohort.within(jobs[0].step.scope))
+            jobs.sort(key=lambda job: (METHODS[job.step.method].effort, sizes[job.step.scope]), reverse=True)
+            memory = step_memory(self.cohort.within(max((job.step.scope for job in jobs), key=sizes.get)))
             finished = map_tasks(execute, jobs, label="Cancers", memory=memory)
         else:
             finished = (execute(job) for job in jobs)

@@ -58,6 +58,8 @@ class Screen:
 def smallest(p: np.ndarray, most: int, among: np.ndarray) -> np.ndarray:
     """The places of the `most` smallest p-values `among` some, the smallest first."""
     places = np.flatnonzero(among)
+    if len(places) > most:
+        places = places[p[places] <= np.partition(p[places], most)[most]]
     return places[np.argsort(p[places], kind="stable")[:most]]
 
 

@@ -32,7 +32,7 @@ class Training:
 
     @cached_property
     def axes(self) -> np.ndarray:
-        return principal_axes(self.z - self.z.mean(axis=0))[0][:, :AXES].astype(np.float32)
+        return principal_axes(self.z - self.z.mean(axis=0))[0].astype(np.float32)
 
     def cox(self, features: np.ndarray) -> Screen:
         return screen_features(features, risk_sets(self.outcome))
@@ -44,7 +44,7 @@ class Training:
             x = self.values / np.linalg.norm(self.values, axis=1, keepdims=True)
         else:
             # A first layer is linear, so turning its input onto principal axes loses only the smallest of them.
-            x = np.pad(self.axes, ((0, 0), (0, AXES - self.axes.shape[1])))
+            x = np.pad(self.axes[:, :AXES], ((0, 0), (0, max(AXES - self.axes.shape[1], 0))))
             x /= x.std()
         return encode(x, train(x, Recipe(HIDDEN, NODES, DROPOUT, published), self.settings.epochs, rng))
 
@@ -52,7 +52,8 @@ class Training:
         return self.axes[:, :NODES]
 
     def projection(self, rng: np.random.Generator) -> np.ndarray:
-        return self.z @ rng.standard_normal((self.z.shape[1], NODES), np.float32)
+        """Gaussian weights look the same from every direction, so the axes serve for the features."""
+        return self.axes @ rng.standard_normal((self.axes.shape[1], NODES), np.float32)
 
     def cox_features(self, _: np.random.Generator) -> np.ndarray:
         p = self.cox(self.z).p

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 
 from hnsc_dist.kernels import svm
 from hnsc_dist.methods.autoencoder.classes import Training
@@ -15,6 +14,7 @@ from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.stats.consensus import distance_matrix
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.outcome import stratified_folds
+from hnsc_dist.stats.penalized import principal_axes
 from hnsc_dist.stats.screens import smallest
 
 FEATURES = {"expression": 100, "methylation": 100, "mirna": 30}
@@ -67,7 +67,7 @@ def _classifier(
     vectors, weights = x[weights != 0], weights[weights != 0]
     if best.gamma is None:
         vectors, weights = (weights @ vectors)[None], np.ones(1)
-    variances, axes = eigh(x.T @ x / len(x), subset_by_index=(max(x.shape[1] - _FACTORS, 0), x.shape[1] - 1))
+    scores, squares = principal_axes(x)
     hazard = fit_linear_risk(pd.DataFrame({"high": predicted.astype(float)}, training.outcome.index), training.outcome)
     return Classifier.model_construct(
         layers=names,
@@ -75,7 +75,7 @@ def _classifier(
         weights=weights.tolist(),
         intercept=intercept,
         gamma=best.gamma,
-        factors=(axes * np.sqrt(variances.clip(0))).T.tolist(),
+        factors=((scores / np.sqrt(squares * len(x))).T[:_FACTORS] @ x).tolist(),
         log_hazard_ratio=float(hazard.coef.get("high", 0.0)),
         share_high=float(predicted.mean()),
     )
