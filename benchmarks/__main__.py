@@ -16,6 +16,7 @@ NAMES = (
     "calibration",
     "whole",
     "scaling",
+    "interfaces",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -1,22 +1,20 @@
 """How the time of a default run follows the workers, the engine, and the size of the study."""
 
 import hnsc_dist as hd
-from benchmarks.whole import COMMAND, measured, work_folder
+from benchmarks.whole import COMMAND, QUICK_SIZES, SIZES, measured, simulated_cube, tables, work_folder
 
 
-def tables(out):
-    return {path.relative_to(out): path.read_bytes() for path in (out / "tables").rglob("*.tsv")}
-
-
-def engines(folder, quick):
-    size = {"tumors": 200, "genes": 600, "cancers": 2} if quick else {"tumors": 500, "genes": 4000, "cancers": 3}
-    hd.ingest(hd.simulate(folder / "study", **size), folder / "cube")
+def engines(folder, name, size):
+    cube, first = simulated_cube(folder / name, size), folder / name / "threads1"
     for engine, options in {"threads": [], "Ray": ["--ray", "local"]}.items():
-        line = [*COMMAND, "run", folder / "cube", *options]
-        one, two = (measured([*line, "--out", folder / f"{engine}{n}", "--workers", n])[0] for n in (1, 2))
-        same = all(tables(folder / f"{engine}{n}") == tables(folder / "threads1") for n in (1, 2))
+        outs = {workers: folder / name / f"{engine}{workers}" for workers in (1, 2)}
+        one, two = (
+            measured([*COMMAND, "run", cube, *options, "--out", out, "--workers", n])[0] for n, out in outs.items()
+        )
+        same = all(tables(out) == tables(first) for out in outs.values())
         print(
-            f"{engine}: {one:.0f} s with one worker, {two:.0f} s with two, {one / two:.2f}x; same tables: {same}",
+            f"{name}, {engine}: {one:.0f} s with one worker, {two:.0f} s with two, {one / two:.2f}x; same "
+            f"tables: {same}",
             flush=True,
         )
 
@@ -38,5 +36,6 @@ def sizes(folder, quick):
 
 def main(quick):
     with work_folder() as folder:
-        engines(folder / "engines", quick)
+        for name, size in (QUICK_SIZES if quick else SIZES).items():
+            engines(folder, name, size)
         sizes(folder / "sizes", quick)

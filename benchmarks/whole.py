@@ -22,8 +22,8 @@ import psutil
 import hnsc_dist as hd
 from benchmarks.harness import timed
 
-SIZES = {"one cancer": (520, 21_000, 1), "pan-cancer": (5097, 21_000, 33)}
-QUICK_SIZES = {"one cancer": (200, 2000, 1), "pan-cancer": (400, 2000, 4)}
+SIZES = {"one-cancer": {"tumors": 520, "genes": 21_000}, "pan-cancer": {"tumors": 5097, "genes": 21_000, "cancers": 33}}
+QUICK_SIZES = {"one-cancer": {"tumors": 200, "genes": 2000}, "pan-cancer": {"tumors": 400, "genes": 2000, "cancers": 4}}
 # A stack is numerical if it ends inside one of these, and not in an import.
 _NUMERICAL = re.compile(
     r"hnsc_dist/(kernels/|stats/(svr|consensus|nmf|screens|penalized)\.py|methods/tci/inference\.py|readers/|cube/write)"
@@ -38,15 +38,26 @@ def work_folder():
 
 
 def measured(line):
-    """Wall seconds, and the peak of the whole process tree's memory in GB."""
+    """Wall seconds, and the peak memory in GB of all that this process has started. Shared pages count once."""
     started, peak = time.perf_counter(), 0
     with psutil.Popen(list(map(str, line)), stdout=subprocess.DEVNULL) as process:
         while True:
             with suppress(psutil.Error):
-                peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+                peak = max(peak, sum(own.memory_full_info().pss for own in psutil.Process().children(recursive=True)))
             with suppress(psutil.TimeoutExpired):
-                process.wait(0.25)
+                if process.wait(1):
+                    raise RuntimeError(f"{line} failed")
                 return time.perf_counter() - started, peak / 1e9
+
+
+def simulated_cube(folder, size):
+    if not (folder / "cube").exists():
+        hd.ingest(hd.simulate(folder / "inputs", **size), folder / "cube")
+    return folder / "cube"
+
+
+def tables(out):
+    return {path.relative_to(out): path.read_bytes() for path in (out / "tables").rglob("*.tsv")}
 
 
 def numerical_share(profile):
@@ -78,8 +89,8 @@ def projection(steps, seconds):
 def main(quick):
     print(f"Help: {timed(subprocess.check_output, [*COMMAND, '--help'], repeats=3)[1]:.2f} s")
     with work_folder() as folder:
-        for name, (tumors, genes, cancers) in (QUICK_SIZES if quick else SIZES).items():
-            study = hd.simulate(folder / name / "study", tumors=tumors, genes=genes, cancers=cancers)
+        for name, size in (QUICK_SIZES if quick else SIZES).items():
+            study = hd.simulate(folder / name / "study", **size)
             out, profile = folder / name / "out", folder / name / "profile"
             line = [*COMMAND, "run", study, "--out", out, "--workers", "2"]
             spy = shutil.which("py-spy")
@@ -97,5 +108,5 @@ def main(quick):
                 f"  {steps['status'].value_counts().to_dict()}, "
                 f"{steps.groupby('step')['seconds'].sum().round().to_dict()}"
             )
-            if cancers > 1:
+            if "cancers" in size:
                 print(f"  {projection(steps, seconds)}", flush=True)

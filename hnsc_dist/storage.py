@@ -19,7 +19,7 @@ import fsspec
 import xarray as xr
 import zarr
 from fsspec.implementations.local import LocalFileSystem
-from zarr.storage import FsspecStore, LocalStore, WrapperStore
+from zarr.storage import FsspecStore, LocalStore, MemoryStore, WrapperStore
 
 from hnsc_dist.errors import UserError
 
@@ -180,12 +180,12 @@ class Folder:
                 self.fs.put([f"{built}/{path}" for path in batch], [f"{self.path}/{path}" for path in batch])
 
 
-def seal_zarr(path: Path, *, kind: str, version: int, attrs: dict[str, Any]) -> None:
+def seal_zarr(store: Path | MemoryStore, *, kind: str, version: int, attrs: dict[str, Any]) -> None:
     """Mark a store as whole. Metadata is consolidated once, here, so that it cannot go stale."""
-    zarr.open_group(path, mode="a").update_attributes({**attrs, "format": kind, "format_version": version})
+    zarr.open_group(store, mode="a").update_attributes({**attrs, "format": kind, "format_version": version})
     # Not catch_warnings, which is unsafe among threads. A reader that ignores consolidated metadata loses nothing.
     warnings.filterwarnings("ignore", message="Consolidated metadata is currently not part")
-    zarr.consolidate_metadata(str(path))
+    zarr.consolidate_metadata(store)
 
 
 def zarr_attrs(folder: Folder) -> dict[str, Any]:

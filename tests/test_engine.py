@@ -8,6 +8,7 @@ import sys
 import threading
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import hnsc_dist as hd
 from hnsc_dist.engine import map_tasks, random_stream
@@ -82,3 +83,11 @@ def test_private_ray_listens_on_loopback_and_asks_no_outside_address(tmp_path):
     calls = re.findall(r'port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text())
     # Port 53 would be a name look-up through a local resolver.
     assert calls and [call for call in calls if not is_loopback(call[1]) or call[0] == "53"] == []
+
+
+def test_results_do_not_depend_on_the_threads_that_blas_has(tmp_path):
+    cohort, tables = hd.cohort(hd.ingest(hd.simulate(tmp_path, tumors=200, genes=2000), tmp_path / "cube")), []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            tables.append(hd.tci.run(cohort, permutations=19, isa_runs=5).tables()["subtyping_groups"])
+    assert tables[0].equals(tables[1])

@@ -2,6 +2,7 @@
 
 from concurrent.futures import CancelledError as Cancelled
 
+from hnsc_dist.engine.base import one_blas_thread
 from hnsc_dist.engine.resume import saving_batches
 from hnsc_dist.engine.select import describe_engine, this_node, use_engine
 from hnsc_dist.engine.tasks import batches, compute, map_tasks, random_stream
@@ -12,6 +13,7 @@ __all__ = [
     "compute",
     "describe_engine",
     "map_tasks",
+    "one_blas_thread",
     "random_stream",
     "saving_batches",
     "this_node",

@@ -5,16 +5,17 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
 from sys import modules
 from threading import Event
-from typing import Any, Protocol, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from hnsc_dist.engine.resume import saving_batches
 
 T = TypeVar("T")
+P = ParamSpec("P")
 Task = Callable[..., T]
 
 inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
@@ -37,6 +38,17 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
 
 def one_native_thread(user_api: str | None = None) -> AbstractContextManager[Any]:
     return _thread_pools(len(modules)).limit(limits=1, user_api=user_api)
+
+
+def one_blas_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """For work between tasks too: how BLAS rounds depends on its threads, and rounding settles ties in a clustering."""
+
+    @wraps(function)
+    def limited(*args: P.args, **options: P.kwargs) -> T:
+        with one_native_thread("blas"):
+            return function(*args, **options)
+
+    return limited
 
 
 def run_task(task: Task[T], batch: Any, *shared: Any) -> T:

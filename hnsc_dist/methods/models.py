@@ -11,12 +11,14 @@ from pydantic import Field
 from hnsc_dist import __version__
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported, listing
 from hnsc_dist.methods.base import Finding, Result, patients_left_out
 from hnsc_dist.methods.training import outcome_marks, shares_patients
 from hnsc_dist.methods.wording import accuracy_sentence, counted
 from hnsc_dist.settings import StrictModel
-from hnsc_dist.stats.evaluation import HORIZONS, YEAR, Evaluation, validate
+from hnsc_dist.stats.evaluation import HORIZONS, YEAR, Evaluation
+from hnsc_dist.stats.held_out import validate
 from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.subtypes import survival_or_reason
 from hnsc_dist.stats.survival import GroupSurvival
@@ -78,6 +80,7 @@ class Model(StrictModel):
     def save(self, folder: Uri) -> None:
         (Folder(folder) / MODEL_FILE).write_bytes(self.model_dump_json(indent=1).encode())
 
+    @one_blas_thread
     def predict(self, cohort: Cohort) -> "Prediction":
         """Score a cohort, or a single patient. Where the cohort has outcomes, validate the model on them."""
         scores, outcome = self.score(cohort), cohort.outcome(self.endpoint)

@@ -12,7 +12,8 @@ from hnsc_dist.cube.describe import ENDPOINTS
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.base import Finding, MethodSettings, patients_left_out
 from hnsc_dist.methods.wording import accuracy_sentence, counted
-from hnsc_dist.stats.evaluation import Evaluation, Learner, evaluate
+from hnsc_dist.stats.evaluation import Evaluation
+from hnsc_dist.stats.held_out import Learner, evaluate
 
 Endpoint = Literal["os", "pfi"]
 MAX_PAIRED_PATIENTS = 8000

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import xarray as xr
+from zarr.storage import MemoryStore
 
 from hnsc_dist.frames import text_array, to_dataset, to_frame
 from hnsc_dist.methods.base import Result
@@ -49,6 +50,14 @@ def _storable(dataset: xr.Dataset) -> xr.Dataset:
     return dataset.assign_coords(text)
 
 
+def _zarr_files(tree: xr.DataTree) -> dict[str, bytes]:
+    """Built in memory: on a disk, Zarr hands each of hundreds of tiny files to a thread, at three times the cost."""
+    store = MemoryStore(buffers := dict[str, Any]())
+    tree.to_zarr(store, zarr_format=3, consolidated=False, write_empty_chunks=True)
+    seal_zarr(store, kind=RESULTS_FORMAT, version=RESULTS_VERSION, attrs={})
+    return {path: buffer.to_bytes() for path, buffer in buffers.items()}
+
+
 def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
     """Write a result's files as they will lie in the run's folder, and return what the report needs of it."""
     from hnsc_dist.report.sections import blocks_of
@@ -61,8 +70,8 @@ def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
     groups = {name: to_dataset(table, "row") for name, table in tables.items()}
     groups |= {name: _storable(dataset) for name, dataset in result.arrays().items()}
     tree = xr.DataTree.from_dict({f"{place}/{name}": dataset for name, dataset in groups.items()})
-    tree.to_zarr(folder / RESULTS, zarr_format=3, consolidated=False, write_empty_chunks=True)
-    seal_zarr(folder / RESULTS, kind=RESULTS_FORMAT, version=RESULTS_VERSION, attrs={})
+    for path, content in _zarr_files(tree).items():
+        _write(folder / RESULTS / path, content)
 
     if model := result.saved_model():
         model.save(folder / "models" / place)

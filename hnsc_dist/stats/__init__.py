@@ -5,7 +5,7 @@ from hnsc_dist.stats.biclusters import bicluster
 from hnsc_dist.stats.consensus import consensus_cluster, consensus_matrix
 from hnsc_dist.stats.cox_models import cox_table
 from hnsc_dist.stats.enrichment import gsea, gsva, over_representation, ssgsea
-from hnsc_dist.stats.evaluation import evaluate
+from hnsc_dist.stats.held_out import evaluate
 from hnsc_dist.stats.networks import Network, propagate
 from hnsc_dist.stats.nmf import nmf_consensus
 from hnsc_dist.stats.penalized import lasso_cox, ridge_cox

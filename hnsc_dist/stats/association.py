@@ -123,7 +123,8 @@ def _variance_prior(variance: np.ndarray, df: np.ndarray) -> tuple[float, float]
 
     if len(variance) < 3:
         return 1e-9, 1.0
+    distinct, counts = np.unique(df, return_counts=True)
     logs = np.log(variance) - special.digamma(df / 2) + np.log(df / 2)
-    excess = max(logs.var(ddof=1) - special.polygamma(1, df / 2).mean(), 1e-6)
+    excess = max(logs.var(ddof=1) - np.average(special.polygamma(1, distinct / 2), weights=counts), 1e-6)
     half = brentq(lambda value: special.polygamma(1, value) - excess, 1e-6, 1e7)
     return 2 * half, float(np.exp(logs.mean() + special.digamma(half) - np.log(half)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.engine import batches, map_tasks, one_blas_thread, random_stream
 from hnsc_dist.errors import Unsupported, UserError, suggest
 from hnsc_dist.kernels import trees
 from hnsc_dist.kernels.distances import square_from_products
@@ -142,6 +142,7 @@ def check_request(samples: int, ks: list[int], resamples: int, fraction: float) 
         )
 
 
+@one_blas_thread
 def consensus_cluster(
     x: Table,
     ks: Iterable[int] = range(2, 9),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.engine import batches, map_tasks, random_stream
+from hnsc_dist.engine import batches, map_tasks, one_blas_thread, random_stream
 from hnsc_dist.errors import UserError
 from hnsc_dist.kernels.nmf import factorize
 from hnsc_dist.kernels.ranks import row_ranks
@@ -42,6 +42,7 @@ def _cluster(job: tuple[int, slice], x: np.ndarray, fraction: float, seed: int) 
     return np.where(rows, (w * h.sum(axis=2, keepdims=True)).argmax(axis=1), NOT_DRAWN).astype(np.uint8)
 
 
+@one_blas_thread
 def nmf_consensus(
     x: Table, ks: Iterable[int] = range(2, 6), *, resamples: int = 1000, fraction: float = 0.9, seed: int = 0
 ) -> xr.Dataset:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import random_stream
+from hnsc_dist.engine import one_blas_thread, random_stream
 from hnsc_dist.methods import factors, layers
 from hnsc_dist.methods.autoencoder.classes import evidence_for_k
 from hnsc_dist.methods.autoencoder.differences import differences
@@ -18,7 +18,8 @@ from hnsc_dist.methods.autoencoder.splits import paper_splits
 from hnsc_dist.methods.base import genes_left_out
 from hnsc_dist.methods.describe import describe_groups, enriched_sets
 from hnsc_dist.methods.prognosis import evaluate_endpoints
-from hnsc_dist.stats.evaluation import Evaluation, Learner
+from hnsc_dist.stats.evaluation import Evaluation
+from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason
 
 _FEATURES_DRAWN = 15
@@ -62,6 +63,7 @@ def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Cl
     )
 
 
+@one_blas_thread
 def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> AutoencoderResult:
     """Find two risk classes from any of expression, miRNA and methylation, and test them in held-out patients.
 

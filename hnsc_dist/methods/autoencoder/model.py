@@ -62,11 +62,8 @@ class ClassModel(Model):
 
     def scaled(self, x: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """`x` has columns (layer, feature)."""
-        z = {}
-        for layer, scale in self.scales.items():
-            own = x.iloc[:, x.columns.get_indexer([(layer, name) for name in scale.features])]
-            z[layer] = scale.apply(own.set_axis(scale.features, axis=1), clip=False)
-        return z
+        wanted = x.loc[:, x.columns.isin([name for own in self.scales.values() for name in own.features], level=1)]
+        return {layer: scale.apply(wanted[layer], clip=False) for layer, scale in self.scales.items()}
 
     def score(self, cohort: Cohort) -> Scores:
         z, notes, reasons = {}, [], []

@@ -9,7 +9,7 @@ from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.autoencoder.model import MODEL
 from hnsc_dist.stats.accuracy import Followup
-from hnsc_dist.stats.evaluation import Learner
+from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.outcome import stratified_folds
 
 _PARTS = 5

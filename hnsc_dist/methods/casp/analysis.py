@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.methods import layers
 from hnsc_dist.methods.base import genes_left_out
 from hnsc_dist.methods.casp.branches import Branch, calibrated_p, check_size
@@ -15,10 +16,10 @@ from hnsc_dist.methods.casp.result import CaspResult
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.methods.casp.subnetworks import stage_two
 from hnsc_dist.methods.describe import describe_groups, enriched_sets
-from hnsc_dist.methods.prognosis import evaluate_endpoints
+from hnsc_dist.methods.prognosis import check_patients, evaluate_endpoints
 from hnsc_dist.stats.association import count_test
 from hnsc_dist.stats.cox_models import clinical_covariates, fit_linear_risk
-from hnsc_dist.stats.evaluation import Learner
+from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.networks import Network
 
 _BRANCHES_ENRICHED = 3
@@ -55,6 +56,7 @@ def _immune_edges(cohort: Cohort, settings: Settings) -> tuple[Network, pd.DataF
     network = network.among(network.nodes[network.degree > 0])
     x, ends = x[network.nodes], np.stack(network.edges, axis=1)
     check_size(len(ends), settings)
+    check_patients(len(x), "CasP's clustering")
     return immune, x, ends
 
 
@@ -63,6 +65,7 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     return x, partial(learn, settings, ends)
 
 
+@one_blas_thread
 def run(cohort: Cohort, *, seed: int = 0, earlier: pd.DataFrame | None = None, **options: Any) -> CaspResult:
     """Find the immune branch that best splits a cohort by survival, then each half's mutated subnetworks.
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import layers
 from hnsc_dist.methods.base import Finding, Result
@@ -18,7 +19,8 @@ from hnsc_dist.methods.combined.settings import Settings
 from hnsc_dist.methods.combined.stacking import GROUP, Fitter, fit_clinical, fit_method, fit_ridge, learn
 from hnsc_dist.methods.prognosis import Prognosis, check_patients, evaluate_endpoints
 from hnsc_dist.stats.cox_models import clinical_covariates
-from hnsc_dist.stats.evaluation import CLINICAL, Learner
+from hnsc_dist.stats.evaluation import CLINICAL
+from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason
 from hnsc_dist.stats.survival import GroupSurvival
 
@@ -100,6 +102,7 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     )
 
 
+@one_blas_thread
 def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> CombinedResult:
     """Stack the clinical model, a ridge model of each layer, and the prognostic methods at their default settings.
 

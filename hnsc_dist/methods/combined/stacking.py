@@ -14,7 +14,8 @@ from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.combined.model import MODEL, ClinicalModel, Part, RidgeModel, StackModel
 from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.stats.cox_models import fit_linear_risk
-from hnsc_dist.stats.evaluation import CLINICAL, MIN_EVENTS, Learner
+from hnsc_dist.stats.evaluation import CLINICAL
+from hnsc_dist.stats.held_out import MIN_EVENTS, Learner
 from hnsc_dist.stats.outcome import stratified_folds
 from hnsc_dist.stats.penalized import ridge_cox
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import factors, layers
 from hnsc_dist.methods.base import genes_left_out
@@ -19,7 +20,7 @@ from hnsc_dist.methods.gene_pairs.signature import GROUP, MODEL, learn
 from hnsc_dist.methods.prognosis import evaluate_endpoints
 from hnsc_dist.methods.signatures import signature_scores
 from hnsc_dist.stats.cox_models import clinical_covariates
-from hnsc_dist.stats.evaluation import Learner
+from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason
 
 
@@ -43,6 +44,7 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     return pd.concat({"gene": genes}, axis=1), partial(learn, settings)
 
 
+@one_blas_thread
 def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
     """Build a signature from the cube's immune genes, and measure how well it predicts in held-out patients.
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported, suggest
 from hnsc_dist.methods import layers
 from hnsc_dist.methods.base import genes_left_out, patients_left_out
@@ -71,6 +72,7 @@ def _programs(cohort: Cohort, related: Related, burden: Burden, settings: Settin
     return Programs(communities, associations(modules, cohort, seed), enrichment, _or_reason(bridges))
 
 
+@one_blas_thread
 def run(
     cohort: Cohort,
     *,

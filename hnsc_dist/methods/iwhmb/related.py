@@ -27,6 +27,7 @@ _FOLD_TOLERANCE = 1e-3
 _LEAST_MUTATED, _PATIENTS_A_PREDICTOR = 0.1, 5
 _NULL_GENES, _MOST_NULLS_A_GENE = 20_000, 10
 _SHUFFLES = 999
+_VALUES_A_TASK = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,10 @@ def related_genes(cohort: Cohort, burden: Burden, settings: Settings, seed: int)
     spread, expression = scores.std().clip(lower=1e-12), both["expression"]
     x, names = ((scores - scores.mean()) / spread).to_numpy(), both.features("expression")
     folds = stratified_folds(np.zeros(len(x)), _FOLDS, random_stream(seed, "related genes"))
-    jobs = list(enumerate(expression[:, block] for block in batches(len(names), TARGETS_A_TASK)))
-    shared = x, folds, min(_MOST_NULLS_A_GENE, _NULL_GENES / len(names)), seed
+    nulls_a_gene = min(_MOST_NULLS_A_GENE, _NULL_GENES / len(names))
+    genes_a_task = min(TARGETS_A_TASK, ceil(_VALUES_A_TASK / (len(x) * (1 + nulls_a_gene))))
+    jobs = list(enumerate(expression[:, block] for block in batches(len(names), genes_a_task)))
+    shared = x, folds, nulls_a_gene, seed
     parts = map_tasks(_fit_genes, jobs, *shared, label="SVR of each gene", resumable=True)
     usable, r, in_sample, coef, null = map(np.concatenate, zip(*parts, strict=True))
     if not usable.any():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import compute
+from hnsc_dist.engine import compute, one_blas_thread
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import layers
 from hnsc_dist.methods.describe import Describer
@@ -108,6 +108,7 @@ def _consequences(
     )
 
 
+@one_blas_thread
 def run(
     cohort: Cohort,
     *,

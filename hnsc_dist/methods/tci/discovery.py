@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.describe import enriched_sets
 from hnsc_dist.methods.tci import drivers, network, targets
@@ -67,6 +68,7 @@ def _targets(
     )
 
 
+@one_blas_thread
 def discover(cohort: Cohort, *, seed: int = 0, **options: Any) -> Discovery:
     """Find drivers and their targets, pooled over the cohort's cancers. `options` are the fields of `Settings`."""
     settings = Settings.parse(options, where="The tci settings")
