@@ -56,7 +56,7 @@ def gene_pairs(cohort):
 def autoencoder(cohort):
     settings = hd.autoencoder.Settings(repeats=1)
     x, learner = hd.autoencoder.as_learner(cohort, settings)
-    found, main = held_out("autoencoder", x, partial(learner, each_layer=False), cohort, settings)
+    found, main = held_out("autoencoder", x, learner, cohort, settings)
     values, rng = x.loc[main.outcome.index].to_numpy(), np.random.default_rng(0)
     training = Training(imputed(values[:, usable(values)]), main.outcome, hd.autoencoder.Settings(protocol="paper"))
     high = high_risk(prognostic_points(training.bottleneck(rng), training), training, rng)

@@ -80,6 +80,16 @@ def test_posteriors_follow_the_formulas_on_any_shape(seed):
     np.testing.assert_allclose(hd.tci.infer(sga, deg)["posterior"], textbook_posteriors(sga, deg), atol=1e-9)
 
 
+def test_sgas_of_the_same_tumors_each_count_and_the_first_of_them_wins():
+    rng = np.random.default_rng(0)
+    twin_of = rng.integers(8, size=30)
+    sga, deg = (rng.random((40, 8)) < 0.4)[:, twin_of], rng.random((40, 50)) < 0.3
+    sga[0] = True
+    found = hd.tci.infer(sga, deg)
+    np.testing.assert_allclose(found["posterior"], textbook_posteriors(sga, deg), atol=1e-9)
+    assert set(found["cause"]) - {"A0"} == set(np.unique(twin_of, return_index=True)[1])
+
+
 def test_a_tumor_without_an_overwhelming_cause_does_not_underflow():
     rng = np.random.default_rng(0)
     sga = rng.random((5000, 6)) < [0.3, 0.3, 0.2, 0.2, 0.2, 0.2]

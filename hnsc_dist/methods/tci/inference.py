@@ -66,6 +66,33 @@ def prepare(altered: sparse.csc_array, *, filter_a0: bool, multipliers: np.ndarr
         )
 
 
+class Distinct(NamedTuple):
+    """SGAs of the same tumors and weight score alike, and in a small cohort most have such a twin.
+
+    A tumor lists a twin as its first, so each still counts in the posterior, and the first wins as in any tie.
+    """
+
+    sgas: Sgas
+    first: np.ndarray
+    """The column of each distinct SGA."""
+    place: np.ndarray
+    """Each column's place among the distinct ones."""
+
+    @staticmethod
+    def of(sgas: Sgas) -> "Distinct":
+        carriers, seen = np.split(sgas.carriers, sgas.carrier_start[1:-1]), dict[tuple[bytes, float], int]()
+        keys = zip((own.tobytes() for own in carriers), sgas.log_weight.tolist(), strict=True)
+        place = np.array([seen.setdefault(key, len(seen)) for key in keys], np.uint32)
+        first = np.unique(place, return_index=True)[1].astype(np.int32)
+        distinct = sgas._replace(
+            carrier_start=np.append(0, np.diff(sgas.carrier_start)[first].cumsum()),
+            carriers=np.concatenate([carriers[column] for column in first]),
+            altered=place[sgas.altered],
+            log_weight=sgas.log_weight[first],
+        )
+        return Distinct(distinct, first, place)
+
+
 def counted_blocks(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
     """For each block of DEGs: its columns, its events, each DEG's tumors, and each SGA's share of those."""
     block = np.zeros((len(deg), LANES), np.uint8)
@@ -77,8 +104,9 @@ def counted_blocks(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[slice, np.ndar
         yield columns, block, block.sum(axis=0, dtype=np.uint16)[:width].astype(np.int64), both
 
 
-def attribute(sgas: Sgas, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, np.ndarray]:
+def attribute(distinct: Distinct, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, np.ndarray]:
     """The edges of some DEGs, and what they add to each SGA's evidence: over the DEGs that it wins, and over all."""
+    sgas, column = distinct.sgas, np.append(distinct.first, np.int32(kernels.A0))
     scores = np.empty((LANES, len(sgas.log_weight)))
     evidence = np.zeros((2, len(sgas.log_weight)))
     parts = []
@@ -87,16 +115,20 @@ def attribute(sgas: Sgas, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, n
         tumor, cause, posterior = kernels.top_causes(sgas, block, hits, scores)
         kernels.add_evidence(sgas, both, hits, cause, posterior, evidence[0])
         degs = np.repeat(np.arange(columns.start, columns.stop, dtype=np.int32) + first_deg, hits)
-        parts.append(Edges(tumor, degs, cause, posterior))
+        parts.append(Edges(tumor, degs, column[cause], posterior))
+    evidence = evidence[:, distinct.place]
+    evidence[0] *= column[distinct.place] == np.arange(len(distinct.place))
     return Edges.join(parts), evidence
 
 
-def _attribute_columns(columns: slice, sgas: Sgas, deg: np.ndarray) -> tuple[Edges, np.ndarray]:
-    return attribute(sgas, deg[:, columns], columns.start)
+def _attribute_columns(columns: slice, distinct: Distinct, deg: np.ndarray) -> tuple[Edges, np.ndarray]:
+    return attribute(distinct, deg[:, columns], columns.start)
 
 
 def attribute_all(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[Edges, np.ndarray]]:
-    return map_tasks(_attribute_columns, batches(deg.shape[1], DEGS_A_TASK), sgas, deg, label="TCI posteriors")
+    return map_tasks(
+        _attribute_columns, batches(deg.shape[1], DEGS_A_TASK), Distinct.of(sgas), deg, label="TCI posteriors"
+    )
 
 
 def _events(frame: pd.DataFrame, name: str) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.kernels.tci import A0, Sgas
-from hnsc_dist.methods.tci.inference import DEGS_A_TASK, attribute
+from hnsc_dist.methods.tci.inference import DEGS_A_TASK, Distinct, attribute
 from hnsc_dist.methods.tci.settings import Settings
 
 POSTERIOR_BINS = 1000
@@ -57,14 +57,14 @@ def posterior_bins(posterior: np.ndarray) -> np.ndarray:
     return (place * POSTERIOR_BINS).clip(0, POSTERIOR_BINS - 1).astype(np.int32)
 
 
-def _null_run(job: _Job, sgas: Sgas, deg: np.ndarray, shuffler: Shuffler) -> tuple[np.ndarray, np.ndarray]:
+def _null_run(job: _Job, distinct: Distinct, deg: np.ndarray, shuffler: Shuffler) -> tuple[np.ndarray, np.ndarray]:
     if job.each_gene:
         shuffled = random_stream(shuffler.seed, "tci genes", job.run, job.columns.start).permuted(
             deg[:, job.columns], axis=0
         )
     else:
         shuffled = deg[shuffler.order(job.run), job.columns]
-    edges, evidence = attribute(sgas, shuffled)
+    edges, evidence = attribute(distinct, shuffled)
     won = (edges.cause != A0) & job.keep_edges
     return evidence, edges.cause[won] * POSTERIOR_BINS + posterior_bins(edges.posterior[won])
 
@@ -83,7 +83,7 @@ def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Setting
         jobs += [_Job(run, columns, True, True) for run in range(_EDGE_NULL_RUNS) for columns in blocks]
     candidates = len(sgas.log_weight)
     evidence, wins = np.zeros((settings.permutations, 2, candidates)), np.zeros(candidates * POSTERIOR_BINS, np.int32)
-    results = map_tasks(_null_run, jobs, sgas, deg, shuffler, label="TCI permutations", resumable=True)
+    results = map_tasks(_null_run, jobs, Distinct.of(sgas), deg, shuffler, label="TCI permutations", resumable=True)
     for job, (added, cells) in zip(jobs, results, strict=True):
         np.add.at(wins, cells, np.int32(1))
         if not job.each_gene:
