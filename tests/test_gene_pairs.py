@@ -58,7 +58,7 @@ def test_a_horizon_past_follow_up_is_undefined_with_the_reason(planted):
         lambda *_: lambda x: x / 100, planted.cohort.clinical[["age"]], outcome, planted.cohort.clinical
     )
     rows = found.by_horizon.query("model == 'age'")
-    assert rows["auc"].isna().tolist() == [False, False, True] and "followed past it" in rows["undefined"].iloc[-1]
+    assert rows["auc"].isna().tolist() == [False, False, True] and "goes past it" in rows["undefined"].iloc[-1]
 
 
 def test_the_nomogram_gives_the_models_own_survival(result):

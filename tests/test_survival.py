@@ -112,7 +112,7 @@ def test_accuracy_equals_riskregression_and_survival(tied):
     assert (harrell.value, harrell.se) == pytest.approx((row.harrell, row.harrell_se), abs=1e-9)
     assert harrell.value == pytest.approx(concordance_index(time, -risk, event))
     assert followup.uno(risk, 12).value == pytest.approx(row.uno, abs=2e-3)
-    assert "0 patient(s) are followed past it" in followup.undefined_at(20)
+    assert "past it in only 0 of the patients" in followup.undefined_at(20)
 
 
 def test_small_models_agree_with_lifelines(tied):

@@ -49,9 +49,11 @@ def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
 
 def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = "in held-out patients") -> str:
     verdict = "predicts" if row["p"] <= ALPHA else "does not detectably predict"
+    # The test is one-sided, so it can pass while the interval reaches a coin toss.
+    narrowly = f"; one-sided p = {format_p(row['p'])}" if row["p"] <= ALPHA and row["low"] < 0.505 else ""
     sentence = (
         f"{subject} {verdict} {endpoint} {where}: C = {row['c_index']:.2f} (95% interval {row['low']:.2f} to "
-        f"{row['high']:.2f})"
+        f"{row['high']:.2f}{narrowly})"
     )
     if pd.notna(row["c_index_in_sample"]):
         sentence += f", against {row['c_index_in_sample']:.2f} in-sample"

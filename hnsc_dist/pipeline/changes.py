@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from hnsc_dist.methods.wording import counted
 from hnsc_dist.pipeline.steps import Record
 
 COLUMNS = ["cancer", "method", "change", "name", "before", "after"]
@@ -47,5 +48,5 @@ def changes(earlier: list[Record], records: list[Record]) -> pd.DataFrame:
 def summarized(table: pd.DataFrame) -> pd.DataFrame:
     """Patients are counted, and every other change keeps its row."""
     patients = table["change"].str.startswith("patient")
-    counts = table[patients].groupby(COLUMNS[:3], sort=False).size().map("{:,} patient(s)".format)
+    counts = table[patients].groupby(COLUMNS[:3], sort=False).size().map(lambda size: counted(size, "patient"))
     return pd.concat([table[~patients], counts.reset_index(name="name")]).fillna("")

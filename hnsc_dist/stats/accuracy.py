@@ -54,9 +54,9 @@ class Followup:
     def undefined_at(self, days: float) -> str:
         """Why nothing can be measured at this horizon; empty if it can."""
         if (beyond := int((self.time > days).sum())) < MIN_AT_HORIZON:
-            return f"only {beyond} patient(s) are followed past it"
+            return f"follow-up goes past it in only {beyond} of the patients"
         if (events := int((self.event & (self.time <= days)).sum())) < MIN_AT_HORIZON:
-            return f"only {events} event(s) occur by then"
+            return f"only {events} of the patients had an event by then"
         return ""
 
     def _rank(

@@ -45,6 +45,11 @@ class Evaluation:
     def has_clinical_model(self) -> bool:
         return CLINICAL in self.in_sample and self.in_sample[CLINICAL].nunique() > 1
 
+    @property
+    def models(self) -> list[str]:
+        """Without a clinical variable, a model that is named for the clinic would only mislead."""
+        return [name for name in self.survival if self.has_clinical_model or name.split(" + ")[-1] != CLINICAL]
+
     def ranked(self, measure: Callable[..., Estimate], model: str, *days: float) -> Estimate:
         return Estimate.mean(
             [measure(risks[model], *days, folds) for risks, folds in zip(self.held_out, self.folds, strict=True)]
@@ -71,7 +76,7 @@ class Evaluation:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a model. `p` is one-sided, for C above 0.5; `gain` is the paired difference from the clinical model."""
-        concordance = {model: self.ranked(self.followup.harrell, model) for model in self.survival}
+        concordance = {model: self.ranked(self.followup.harrell, model) for model in self.models}
         rows = []
         for model, c in concordance.items():
             row: dict[str, Any] = {"model": model, "endpoint": self.endpoint, **self._interval(c, "c_index", "")}
@@ -95,7 +100,7 @@ class Evaluation:
     @cached_property
     def by_horizon(self) -> pd.DataFrame:
         rows = []
-        for model in self.survival:
+        for model in self.models:
             for place, years in enumerate(HORIZONS):
                 row: dict[str, Any] = {"model": model, "endpoint": self.endpoint, "years": years}
                 if not (reason := self.followup.undefined_at(years * YEAR)):

@@ -24,7 +24,7 @@ class GroupSurvival:
 def _known(groups: pd.Series, outcome: pd.DataFrame) -> pd.DataFrame:
     data = outcome.join(groups.dropna().rename("group"), how="inner")
     if data["event"].sum() < MIN_EVENTS:
-        raise Unsupported(f"only {data['event'].sum()} event(s) are recorded, and a survival test needs {MIN_EVENTS}")
+        raise Unsupported(f"a survival test needs {MIN_EVENTS} events, and these patients have {data['event'].sum()}")
     if data["group"].nunique() < 2:
         raise Unsupported("all patients with follow-up are in one group")
     return data

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hnsc_dist.cube.describe import ENDPOINTS
-from hnsc_dist.methods.wording import format_p
+from hnsc_dist.methods.wording import counted, format_p
 from hnsc_dist.report.figures.style import COLUMN, GRAY, PAGE, PALETTE, shorten
 from hnsc_dist.report.figures.survival import draw_curves
 from hnsc_dist.stats.evaluation import NOTHING
@@ -103,10 +103,10 @@ def calibration_and_benefit(calibration: pd.DataFrame, decisions: pd.DataFrame |
     if decisions is not None:
         curves = decisions.drop(columns="years").set_index("threshold")
         for name, benefit in curves.items():
-            panels[1].plot(benefit, label=name, color=GRAY if name == "treat all" else None)
+            panels[1].plot(benefit, label=str(name).replace("_", " "), color=GRAY if name == "treat all" else None)
         panels[1].axhline(0, color="k", linewidth=0.6, label="treat none")
         top = max(curves.max(axis=None), 0.05)
-        title = f"Decision curve at {decisions['years'].iloc[0]} year(s)"
+        title = f"Decision curve at {counted(decisions['years'].iloc[0], 'year')}"
         panels[1].set(
             title=title, xlabel="Risk at which one would act", ylabel="Net benefit", ylim=(-0.15 * top, 1.1 * top)
         )
@@ -133,7 +133,8 @@ def nomogram(covariates: pd.DataFrame, hazards: pd.Series) -> Figure:
         f"{points:.0f}": points / 100 * unit / total for points in totals if points <= 100 * total / unit
     }
     for years, hazard in hazards.items():
-        places = {f"{share:g}": np.log(-np.log(share) / hazard) / total for share in (0.95, *np.arange(9, 0, -1) / 10)}
+        shares = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*np.exp(-hazard * np.exp([total, 0]))))
+        places = {f"{share:g}": np.log(-np.log(share) / hazard) / total for share in shares if 1e-9 < share < 1 - 1e-9}
         scales[f"{years}-year event-free"] = {label: place for label, place in places.items() if 0 <= place <= 1}
     figure = Figure(figsize=(PAGE, 0.36 * len(scales) + 0.2))
     axes = figure.subplots()

@@ -27,7 +27,7 @@ def blocks(result: GenePairsResult) -> Iterator[Block]:
             draw,
         )
     yield from forest_blocks(result.hazard_ratios)
-    if main.horizons and len(result.nomogram[0]):
+    if main.has_clinical_model and main.horizons and len(result.nomogram[0]):
         yield Heading("The signature with the clinic")
         caption = "Read each value's points off the top scale, add them, and read down from the total."
         yield Picture("nomogram", caption, partial(prognosis.nomogram, *result.nomogram))

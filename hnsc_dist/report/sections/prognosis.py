@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from hnsc_dist.methods.wording import format_p
+from hnsc_dist.methods.wording import counted, format_p
 from hnsc_dist.report.blocks import Block, Picture, Table
 from hnsc_dist.report.figures import prognosis
 from hnsc_dist.report.sections.groups import survival_blocks
@@ -41,13 +41,16 @@ def accuracy_table(table: pd.DataFrame) -> Table:
 
 def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
     table = table[table["model"].isin([*models, CLINICAL])]
-    cells = pd.Series(_with_interval(table, "auc", "auc_low", "auc_high"), table.index).mask(
-        table["undefined"] != "", "undefined: " + table["undefined"]
+    table = table.assign(
+        endpoint=table["endpoint"].str.upper(),
+        model=table["model"].str.replace("_", " "),
+        years=[counted(years, "year") for years in table["years"]],
+        cell=_with_interval(table, "auc", "auc_low", "auc_high"),
     )
-    wide = table.assign(cell=cells).pivot(index=["endpoint", "model"], columns="years", values="cell")
-    yield Table(
-        "Time-dependent AUC in patients whom the model had not seen.", wide.add_suffix(" year(s)").reset_index()
-    )
+    gaps = table[table["undefined"] != ""].drop_duplicates(["endpoint", "years"])
+    why = "".join(f" None for {row.endpoint} at {row.years}: {row.undefined}." for row in gaps.itertuples())
+    wide = table.pivot(index=["endpoint", "model"], columns="years", values="cell").reset_index()
+    yield Table(f"Time-dependent AUC in patients whom the model had not seen.{why}", wide)
 
 
 def held_out_blocks(survival: GroupSurvival | str, evaluation: Evaluation, model: str) -> Iterator[Block]:
