@@ -40,10 +40,16 @@ def _size(value: Any) -> int:
     return value.nbytes if isinstance(value, np.ndarray) else 0
 
 
-def compute(*graphs: Any) -> tuple[Any, ...]:
-    """Evaluate lazy arrays together, so that they share their reads."""
-    with dask.config.set({"scheduler": "synchronous"} if inside_task.get() else current_engine().dask_config):
-        return tuple(dask.compute(*graphs))
+def compute(*graphs: Any, whole: bool = False) -> tuple[Any, ...]:
+    """Evaluate lazy arrays together, so that they share their reads.
+
+    Values that this process needs `whole` it reads for itself: through Ray they would travel twice.
+    """
+    config = {"scheduler": "synchronous"} if inside_task.get() else current_engine().dask_config
+    if whole and callable(config.get("scheduler")):
+        config = {"scheduler": "threads"}
+    # As arguments: Dask's own settings are global, and tasks in two threads would restore each other's.
+    return tuple(dask.compute(*graphs, **config))
 
 
 def batches(total: int, size: int) -> list[slice]:

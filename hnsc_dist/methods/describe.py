@@ -140,7 +140,7 @@ class Describer:
         groups = groups[groups.index.isin(self.expression.index)]
         if groups.nunique() < 2:
             return pd.DataFrame(columns=["group", "gene", "difference", "t", "p", "q"])
-        values, tables = self.expression.loc[groups.index], {}
+        values, tables = self.expression.reindex(groups.index, copy=False), {}
         for group in sorted(groups.unique()):
             tests = moderated_t(values, (groups == group).to_numpy())
             tables[group] = tests[(tests["q"] <= FDR) & (tests["t"] > 0)].nlargest(_MARKERS_A_GROUP, "t")

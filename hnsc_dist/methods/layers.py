@@ -52,8 +52,8 @@ def load(
         spread = np.nan_to_num(compute(reductions.spread(values))[0])
         values = values[:, np.sort(np.argsort(-spread, kind="stable")[:most])]
     if detected is None:
-        return as_frame(values)
-    values, usable = compute(values, reductions.usable_features(values, least=detected))
+        return as_frame(compute(values, whole=True)[0])
+    values, usable = compute(values, reductions.usable_features(values, least=detected), whole=True)
     return as_frame(values[:, usable.to_numpy()])
 
 

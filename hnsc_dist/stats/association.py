@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from hnsc_dist.kernels.moments import two_groups
 from hnsc_dist.kernels.ranks import row_ranks
 from hnsc_dist.stats.enrichment import hypergeometric_tail
 from hnsc_dist.stats.fdr import q_values
@@ -99,13 +100,7 @@ def enriched_events(events: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
 
 def moderated_t(x: pd.DataFrame, inside: np.ndarray) -> pd.DataFrame:
     """One group against the rest, with variances shrunk towards a common prior as in limma (Smyth 2004)."""
-    values = x.to_numpy()
-    counts, means, squares = [], [], []
-    for part in (values[inside], values[~inside]):
-        counts.append(np.count_nonzero(~np.isnan(part), axis=0).astype(float))
-        counts[-1][counts[-1] == 0] = np.nan
-        means.append(np.nansum(part, axis=0, dtype=float) / counts[-1])
-        squares.append(np.nansum((part - means[-1].astype(part.dtype)) ** 2, axis=0, dtype=float))
+    counts, means, squares = two_groups(np.ascontiguousarray(x.to_numpy().T), np.array(inside, bool))
     df = counts[0] + counts[1] - 2
     df[df < 1] = np.nan
     variance = (squares[0] + squares[1]) / df

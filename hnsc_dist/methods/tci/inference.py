@@ -16,7 +16,7 @@ from hnsc_dist.stats.inputs import Table, as_frame
 
 TUMOR_A0 = 0.1
 POPULATION_A0 = 0.01
-DEGS_A_TASK = 8 * LANES
+_DEGS_A_TASK = 8 * LANES
 # Counts are 16-bit, and an SGA's number shares a float with its weight.
 MAX_TUMORS = 65_535
 MAX_SGAS = 262_143
@@ -127,7 +127,7 @@ def _attribute_columns(columns: slice, distinct: Distinct, deg: np.ndarray) -> t
 
 def attribute_all(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[Edges, np.ndarray]]:
     return map_tasks(
-        _attribute_columns, batches(deg.shape[1], DEGS_A_TASK), Distinct.of(sgas), deg, label="TCI posteriors"
+        _attribute_columns, batches(deg.shape[1], _DEGS_A_TASK), Distinct.of(sgas), deg, label="TCI posteriors"
     )
 
 

@@ -8,12 +8,14 @@ from scipy.special import logit
 
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.kernels.tci import A0, Sgas
-from hnsc_dist.methods.tci.inference import DEGS_A_TASK, Distinct, attribute
+from hnsc_dist.methods.tci.inference import Distinct, attribute
 from hnsc_dist.methods.tci.settings import Settings
 
 POSTERIOR_BINS = 1000
 _LOG_ODDS = (-8, 22)
 _EDGE_NULL_RUNS = 5
+# Each task returns every SGA's evidence, and the runs give tasks enough.
+_DEGS_A_TASK = 4096
 # An SGA needs 19 null wins before any edge of it can reach p = 0.05, so a small cohort draws on more runs.
 _EDGE_NULL_EVENTS = 50_000_000
 _BURDEN_QUANTILES = (0.8, 0.95)
@@ -73,7 +75,7 @@ def null_runs(sgas: Sgas, deg: np.ndarray, shuffler: Shuffler, settings: Setting
     """The evidence (run, kind, SGA) in each shuffled cohort, and each SGA's null wins counted by bin of posterior."""
     each_gene = settings.edge_null == "genes"
     edge_runs = max(_EDGE_NULL_RUNS, _EDGE_NULL_EVENTS // int(np.count_nonzero(deg)))
-    blocks = batches(deg.shape[1], DEGS_A_TASK)
+    blocks = batches(deg.shape[1], _DEGS_A_TASK)
     jobs = [
         _Job(run, columns, False, run < edge_runs and not each_gene)
         for run in range(settings.permutations)
