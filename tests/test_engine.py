@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import hnsc_dist as hd
-from hnsc_dist.engine import map_tasks, random_stream
+from hnsc_dist.engine import map_tasks, overlapped, random_stream
 from tests.conftest import command, tables_of
 
 LISTENERS = """
@@ -47,6 +48,26 @@ def test_an_error_stops_the_tasks_that_wait():
     with hd.use_engine(workers=1), pytest.raises(ZeroDivisionError):
         list(map_tasks(lambda number: started.append(number) or 1 / number, range(1000), label=""))
     assert len(started) < 100
+
+
+def test_overlapping_steps_share_the_workers_and_an_error_ends_them():
+    running, counts, both_started = [], [], threading.Barrier(2)
+
+    def task(_):
+        running.append(1)
+        counts.append(len(running))
+        time.sleep(0.002)
+        running.pop()
+
+    def step(tasks):
+        both_started.wait(30)
+        return 1 / tasks and len(list(map_tasks(task, range(tasks), label="")))
+
+    with hd.use_engine(workers=2):
+        assert sorted(overlapped(step, [40, 30])) == [30, 40] and max(counts) == 2
+        with pytest.raises(ZeroDivisionError):
+            list(overlapped(step, [100_000, 0]))
+    assert len(counts) < 10_000
 
 
 def test_streams_depend_on_seed_purpose_and_index():

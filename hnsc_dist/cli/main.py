@@ -45,6 +45,13 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+class _AboveTheBars(logging.Handler):
+    """While progress bars show, they replace ``sys.stderr``, and a StreamHandler would keep the old one."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
 @app.callback()
 def _options(
     version: Annotated[
@@ -53,7 +60,7 @@ def _options(
     debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of each step that fails.")] = False,
 ) -> None:
     log = logging.getLogger("hnsc_dist")
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.handlers = [_AboveTheBars()]
     log.setLevel(logging.DEBUG if debug else logging.INFO)
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError as Cancelled
 from hnsc_dist.engine.base import one_blas_thread
 from hnsc_dist.engine.resume import saving_batches
 from hnsc_dist.engine.select import describe_engine, this_node, use_engine
-from hnsc_dist.engine.tasks import batches, compute, map_tasks, random_stream
+from hnsc_dist.engine.tasks import batches, compute, map_tasks, overlapped, random_stream
 
 __all__ = [
     "Cancelled",
@@ -14,6 +14,7 @@ __all__ = [
     "describe_engine",
     "map_tasks",
     "one_blas_thread",
+    "overlapped",
     "random_stream",
     "saving_batches",
     "this_node",

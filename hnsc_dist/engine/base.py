@@ -25,6 +25,7 @@ abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 class Engine(Protocol):
     description: str
     dask_config: dict[str, Any]
+    has_one_worker: bool
 
     def map(self, task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...], memory: float) -> Generator[T]:
         """Yield ``task(batch, *shared)`` for each batch, in order. A task needs `memory` bytes."""
@@ -61,10 +62,15 @@ def run_task(task: Task[T], batch: Any, *shared: Any) -> T:
         inside_task.reset(token)
 
 
+def stop_if_abandoned() -> None:
+    """A thread cannot be killed, so work that is no longer wanted ends itself, between batches."""
+    if (stop := abandoned.get()) and stop.is_set():
+        raise CancelledError
+
+
 def one_by_one(task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...]) -> Generator[T]:
     for batch in batches:
-        if (stop := abandoned.get()) and stop.is_set():
-            raise CancelledError
+        stop_if_abandoned()
         # As on any other engine, the loops within a batch are not saved.
         with saving_batches(None):
             result = task(batch, *shared)

@@ -1,7 +1,9 @@
-"""A progress bar that appears only for work that lasts, and only where someone is watching."""
+"""Progress bars that appear only for work that lasts, and only where someone is watching."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from threading import Lock
 from time import monotonic
 
 from rich.console import Console
@@ -9,23 +11,33 @@ from rich.markup import escape
 from rich.progress import Progress
 
 _QUIET_SECONDS = 1.0
+_changing = Lock()
+
+
+@cache
+def _bars() -> Progress:
+    """Steps that overlap share one display."""
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
 
 
 @contextmanager
 def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances the bar."""
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
-    job = bar.add_task(escape(label), total=total)
-    started = monotonic()
+    with _changing:
+        bars, started = _bars(), monotonic()
+        job = bars.add_task(escape(label), total=total, visible=False)
 
     def advance(amount: float) -> None:
-        bar.advance(job, amount)
-        if not bar.live.is_started and monotonic() - started > _QUIET_SECONDS:
-            bar.start()
+        with _changing:
+            bars.update(job, advance=amount, visible=(lasting := monotonic() - started > _QUIET_SECONDS))
+            if lasting and not bars.live.is_started:
+                bars.start()
 
     try:
         yield advance
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        with _changing:
+            bars.remove_task(job)
+            if bars.live.is_started and not any(task.visible for task in bars.tasks):
+                bars.stop()

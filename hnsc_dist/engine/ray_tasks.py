@@ -37,6 +37,7 @@ class RayTasks:
     def __init__(self, description: str, workers: int | None) -> None:
         self.description = description
         self.workers = workers
+        self.has_one_worker = (workers or ray.cluster_resources().get("CPU")) == 1
         self.dask_config: dict[str, Any] = {"scheduler": ray_dask_get}
 
     def map(self, task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...], memory: float) -> Generator[T]:

@@ -1,13 +1,16 @@
 """The calls that statistics and methods make, whichever engine is in use."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, nullcontext
+from contextvars import copy_context
+from threading import Event
 from typing import Any
 
 import dask
 import numpy as np
 
-from hnsc_dist.engine.base import T, Task, inside_task, one_by_one
+from hnsc_dist.engine.base import T, Task, abandoned, inside_task, one_by_one, one_native_thread, stop_if_abandoned
 from hnsc_dist.engine.progress import progress_bar
 from hnsc_dist.engine.resume import resumed, saves
 from hnsc_dist.engine.select import current_engine
@@ -31,8 +34,30 @@ def map_tasks(
     results = resumed(run, batches, kept) if resumable and (kept := saves.get()) else run(batches)
     with closing(results), nullcontext(lambda _: None) if nested else progress_bar(label, len(batches)) as advance:
         for result in results:
+            stop_if_abandoned()
             advance(1)
             yield result
+
+
+def overlapped(step: Callable[[Any], T], jobs: Sequence[Any]) -> Iterator[T]:
+    """Yield ``step(job)`` as each ends. Two run at once in this process: one's tasks fill the other's serial parts."""
+    if len(jobs) < 2 or current_engine().has_one_worker:
+        yield from map(step, jobs)
+        return
+    pool, stop = ThreadPoolExecutor(2), Event()
+
+    def run(job: Any) -> T:
+        abandoned.set(stop)
+        return step(job)
+
+    # BLAS's limit is global, so the step that ends first would otherwise lift it for the other.
+    with one_native_thread("blas"):
+        try:
+            for done in as_completed([pool.submit(copy_context().run, run, job) for job in jobs]):
+                yield done.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def _size(value: Any) -> int:

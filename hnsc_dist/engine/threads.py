@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Event
+from threading import Event, Semaphore
 from typing import Any
 
 from dask.system import CPU_COUNT
@@ -14,9 +14,15 @@ from hnsc_dist.engine.base import T, Task, abandoned, in_order, one_native_threa
 class Threads:
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or CPU_COUNT
+        self.has_one_worker, self._free_workers = self.workers == 1, Semaphore(self.workers)
         self.description = f"threads, {self.workers} worker(s)"
         # No scheduler is named, so that a notebook's dask.distributed client takes the reductions.
         self.dask_config: dict[str, Any] = {"num_workers": self.workers}
+
+    def _run(self, task: Task[T], batch: Any, shared: tuple[Any, ...]) -> T:
+        """Maps that overlap share the workers."""
+        with self._free_workers:
+            return run_task(task, batch, *shared)
 
     def map(self, task: Task[T], batches: Sequence[Any], shared: tuple[Any, ...], memory: float) -> Generator[T]:
         workers, stop = int(min(self.workers, max(1, virtual_memory().total // max(memory, 1)))), Event()
@@ -24,10 +30,9 @@ class Threads:
             one_native_thread("blas"),
             ThreadPoolExecutor(workers, initializer=abandoned.set, initargs=(stop,)) as pool,
         ):
-            submitted = (pool.submit(run_task, task, batch, *shared) for batch in batches)
+            submitted = (pool.submit(self._run, task, batch, shared) for batch in batches)
             try:
                 # Long tasks differ most in length, so the queue must not run dry behind one of them.
                 yield from in_order(submitted, window=16 * workers, wait=Future.result, cancel=Future.cancel)
             finally:
-                # A thread cannot be killed: a task that is still running ends at its next batch.
                 stop.set()

@@ -16,7 +16,7 @@ import pandas as pd
 from hnsc_dist.cube.cohort import Cohort, cohort
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.write import fingerprint, write_cube
-from hnsc_dist.engine import describe_engine, map_tasks
+from hnsc_dist.engine import describe_engine, map_tasks, overlapped
 from hnsc_dist.errors import UserError
 from hnsc_dist.methods.models import Model
 from hnsc_dist.pipeline import runs
@@ -112,7 +112,7 @@ class Workspace:
             memory = step_memory(self.cohort.within(max((job.step.scope for job in jobs), key=sizes.get)))
             finished = map_tasks(execute, jobs, label="Cancers", memory=memory)
         else:
-            finished = (execute(job) for job in jobs)
+            finished = overlapped(execute, jobs)
         for record in finished:
             records[record["key"]] = record
             if record["status"] != "skipped":
