@@ -8,7 +8,7 @@ from botocore.exceptions import BotoCoreError
 from ray.exceptions import RayError, RayTaskError
 from ray.util.dask import ray_dask_get
 
-from hnsc_dist.engine.base import T, Task, in_order, one_native_thread, run_task
+from hnsc_dist.engine.base import T, Task, in_order, one_native_thread, run_task, stop_if_abandoned
 from hnsc_dist.errors import UserError
 
 # Ray reruns a task whose worker or node is lost; here also one whose storage failed. Spot nodes go often.
@@ -23,6 +23,9 @@ def _remote_task(task: Task[T], batch: Any, *shared: Any) -> T:
 
 def _result(reference: Any) -> Any:
     try:
+        # Ctrl-C reaches the main thread only, and a step in another must end before Ray is shut down.
+        while not ray.wait([reference], timeout=0.2)[0]:
+            stop_if_abandoned()
         return ray.get(reference)
     except RayTaskError as error:
         # Ray folds the worker's traceback into the message, which a user's mistake must not carry.
