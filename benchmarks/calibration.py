@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 import hnsc_dist as hd
-from hnsc_dist.methods import layers
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.methods.autoencoder.classes import Training, high_risk, prognostic_points
 from hnsc_dist.methods.autoencoder.preprocessing import imputed, usable
 from hnsc_dist.methods.casp.branches import calibrated_p
 from hnsc_dist.methods.combined.analysis import as_learner as combined_learner
 from hnsc_dist.methods.iwhmb.associations import associations
-from hnsc_dist.methods.prognosis import evaluate_endpoints
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS
 from hnsc_dist.stats.survival import logrank_p
 

@@ -20,7 +20,7 @@ _MODULES = {
 _OBJECTS = {
     "Cohort": "hnsc_dist.cube.cohort",
     "cohort": "hnsc_dist.cube.cohort",
-    "describe_groups": "hnsc_dist.methods.describe",
+    "describe_groups": "hnsc_dist.annotation.describe",
     "open_cube": "hnsc_dist.cube.store",
     "ingest": "hnsc_dist.pipeline.study",
     "run": "hnsc_dist.pipeline.run",

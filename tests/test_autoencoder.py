@@ -5,9 +5,9 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import adjusted_rand_score
 
 import hnsc_dist as hd
+from hnsc_dist.contracts.training import outcome_marks, shares_patients
 from hnsc_dist.methods.autoencoder.differences import differences
 from hnsc_dist.methods.autoencoder.preprocessing import imputed
-from hnsc_dist.methods.training import outcome_marks, shares_patients
 from tests.conftest import read_tsv
 
 QUICK = {"repeats": 1, "endpoints": ["pfi"], "alternatives": False}

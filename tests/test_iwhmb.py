@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.svm import SVR
 
 import hnsc_dist as hd
-from hnsc_dist.methods import tumor_scores
+from hnsc_dist.annotation import tumor_scores
 from hnsc_dist.methods.iwhmb.associations import HPV, associations
 from hnsc_dist.methods.iwhmb.response import predict_response
 from hnsc_dist.readers.spectrum import CONTEXTS

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from hnsc_dist import __version__
+from hnsc_dist.contracts.wording import ALPHA, counted
 from hnsc_dist.cube import describe
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import listing
-from hnsc_dist.methods.wording import ALPHA, counted
 from hnsc_dist.pipeline.changes import summarized
 from hnsc_dist.pipeline.files import RESULTS, RESULTS_FORMAT, RESULTS_VERSION, json_bytes, tsv_bytes
 from hnsc_dist.pipeline.registry import METHODS, TITLES

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from hnsc_dist.methods.wording import counted
+from hnsc_dist.contracts.wording import counted
 from hnsc_dist.pipeline.steps import Record
 
 COLUMNS = ["cancer", "method", "change", "name", "before", "after"]

@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 
-from hnsc_dist.methods.describe import agreement
+from hnsc_dist.annotation.describe import agreement
 from hnsc_dist.pipeline.files import tsv_bytes
 from hnsc_dist.pipeline.registry import TITLES
 from hnsc_dist.pipeline.steps import Record, Step, StepStore, digest

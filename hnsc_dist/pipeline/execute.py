@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from time import perf_counter, thread_time
 from typing import Any
 
+from hnsc_dist.contracts.model import Model
+from hnsc_dist.contracts.result import Result
 from hnsc_dist.cube.cohort import Cohort, cohort
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.engine import Cancelled, saving_batches, this_node
 from hnsc_dist.errors import Unsupported, UserError
-from hnsc_dist.methods.base import Result
-from hnsc_dist.methods.models import Model
 from hnsc_dist.pipeline.files import read_tables, write_result
 from hnsc_dist.pipeline.plan import POOLED
 from hnsc_dist.pipeline.registry import METHODS

@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 from zarr.storage import MemoryStore
 
+from hnsc_dist.contracts.result import Result
 from hnsc_dist.frames import text_array, to_dataset, to_frame
-from hnsc_dist.methods.base import Result
 from hnsc_dist.report.page import record_blocks
 from hnsc_dist.storage import Folder, open_sealed_zarr, path_segment, seal_zarr
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from hnsc_dist.contracts.model import FORMAT_VERSION, MODEL_FILE, Model
 from hnsc_dist.errors import UserError, listing
-from hnsc_dist.methods.models import FORMAT_VERSION, MODEL_FILE, Model
 from hnsc_dist.pipeline.plan import data_digests
 from hnsc_dist.pipeline.registry import METHODS, method_name
 from hnsc_dist.pipeline.steps import Step, code_version, digest

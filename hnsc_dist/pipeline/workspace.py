@@ -13,12 +13,12 @@ from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.contracts.model import Model
 from hnsc_dist.cube.cohort import Cohort, cohort
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.write import fingerprint, write_cube
 from hnsc_dist.engine import describe_engine, map_tasks, overlapped
 from hnsc_dist.errors import UserError
-from hnsc_dist.methods.models import Model
 from hnsc_dist.pipeline import runs
 from hnsc_dist.pipeline.assemble import assemble, findings_table
 from hnsc_dist.pipeline.changes import changes

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hnsc_dist.methods.wording import ALPHA
+from hnsc_dist.contracts.wording import ALPHA
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, format_cell, table_record
 
 

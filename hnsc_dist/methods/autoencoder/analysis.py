@@ -5,9 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.annotation import factors
+from hnsc_dist.annotation.describe import describe_groups, enriched_sets
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import evaluate_endpoints
+from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread, random_stream
-from hnsc_dist.methods import factors, layers
 from hnsc_dist.methods.autoencoder.classes import evidence_for_k
 from hnsc_dist.methods.autoencoder.differences import differences
 from hnsc_dist.methods.autoencoder.learner import GROUP, Fit, learn
@@ -15,9 +19,6 @@ from hnsc_dist.methods.autoencoder.preprocessing import stacked_layers
 from hnsc_dist.methods.autoencoder.result import AutoencoderResult, Classes
 from hnsc_dist.methods.autoencoder.settings import Settings
 from hnsc_dist.methods.autoencoder.splits import paper_splits
-from hnsc_dist.methods.base import genes_left_out
-from hnsc_dist.methods.describe import describe_groups, enriched_sets
-from hnsc_dist.methods.prognosis import evaluate_endpoints
 from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.kernels import svm
 from hnsc_dist.methods.autoencoder.classes import Training
 from hnsc_dist.methods.autoencoder.model import Classifier, ClassModel
-from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.stats.consensus import distance_matrix
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.outcome import stratified_folds

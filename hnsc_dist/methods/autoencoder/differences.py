@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.describe import FDR
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.describe import FDR
 from hnsc_dist.stats.association import moderated_t
 
 LEAST_DIFFERENCE = 1

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.models import Model, Scores
-from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.settings import StrictModel
 
 MODEL = "autoencoder"

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import check_patients
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, listing
-from hnsc_dist.methods import layers
 from hnsc_dist.methods.autoencoder.settings import Settings
-from hnsc_dist.methods.prognosis import check_patients
 from hnsc_dist.stats.consensus import distance_matrix
 
 LAYERS = ("expression", "mirna", "methylation")

@@ -5,10 +5,10 @@ from math import nan
 
 import pandas as pd
 
+from hnsc_dist.annotation.describe import Description
+from hnsc_dist.contracts.prognosis import Prognosis
+from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.methods.autoencoder.model import MODEL, ClassModel
-from hnsc_dist.methods.base import Finding, Result
-from hnsc_dist.methods.describe import Description
-from hnsc_dist.methods.prognosis import Prognosis
 from hnsc_dist.stats.survival import GroupSurvival
 
 

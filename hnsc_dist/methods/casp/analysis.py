@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.describe import describe_groups, enriched_sets
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import check_patients, evaluate_endpoints
+from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.base import genes_left_out
 from hnsc_dist.methods.casp.branches import Branch, calibrated_p, check_size
 from hnsc_dist.methods.casp.model import STATUS, learn
 from hnsc_dist.methods.casp.result import CaspResult
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.methods.casp.subnetworks import stage_two
-from hnsc_dist.methods.describe import describe_groups, enriched_sets
-from hnsc_dist.methods.prognosis import check_patients, evaluate_endpoints
 from hnsc_dist.stats.association import count_test
 from hnsc_dist.stats.cox_models import clinical_covariates, fit_linear_risk
 from hnsc_dist.stats.held_out import Learner

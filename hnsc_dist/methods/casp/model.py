@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.layers import standardized
+from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.scaling import FrozenScale, nearest
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.casp.branches import Edges, StageOne, edge_values, stage_one
 from hnsc_dist.methods.casp.settings import Settings
-from hnsc_dist.methods.layers import standardized
-from hnsc_dist.methods.models import Model, Scores
-from hnsc_dist.methods.scaling import FrozenScale, nearest
 from hnsc_dist.stats.outcome import risk_sets
 
 MODEL = "casp"

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hnsc_dist.annotation.describe import Description
+from hnsc_dist.contracts.prognosis import Prognosis
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, format_p, groups_sentence
 from hnsc_dist.cube.describe import ENDPOINTS
-from hnsc_dist.methods.base import Finding, Result
 from hnsc_dist.methods.casp.model import MODEL, BranchModel
 from hnsc_dist.methods.casp.subnetworks import Subnetworks
-from hnsc_dist.methods.describe import Description
-from hnsc_dist.methods.prognosis import Prognosis
-from hnsc_dist.methods.wording import ALPHA, corrected_sentence, format_p, groups_sentence
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from hnsc_dist.methods.prognosis import Endpoint, PrognosticSettings
+from hnsc_dist.contracts.prognosis import Endpoint, PrognosticSettings
 
 
 class Settings(PrognosticSettings):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.result import patients_left_out
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.base import patients_left_out
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.stats.association import moderated_t
 from hnsc_dist.stats.networks import Network, propagate

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import Prognosis, check_patients, evaluate_endpoints
+from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.base import Finding, Result
 from hnsc_dist.methods.combined.model import MODEL, StackModel
 from hnsc_dist.methods.combined.settings import Settings
 from hnsc_dist.methods.combined.stacking import GROUP, Fitter, fit_clinical, fit_method, fit_ridge, learn
-from hnsc_dist.methods.prognosis import Prognosis, check_patients, evaluate_endpoints
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.held_out import Learner

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from hnsc_dist.contracts.model import Model, Scores, enough_measured
+from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import autoencoder, casp, gene_pairs
-from hnsc_dist.methods.models import Model, Scores, enough_measured
-from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.settings import StrictModel
 from hnsc_dist.stats.cox_models import clinical_covariates
 

@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hnsc_dist.methods.prognosis import Endpoint, PrognosticSettings
+from hnsc_dist.contracts.prognosis import Endpoint, PrognosticSettings
 
 Layer = Literal["expression", "mirna", "methylation", "copy_number", "mutations"]
 Member = Literal["gene_pairs", "casp", "autoencoder"]

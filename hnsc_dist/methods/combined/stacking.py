@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.engine import random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.combined.model import MODEL, ClinicalModel, Part, RidgeModel, StackModel
-from hnsc_dist.methods.scaling import FrozenScale
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.held_out import MIN_EVENTS, Learner

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation import factors
+from hnsc_dist.annotation.describe import enriched_sets
+from hnsc_dist.annotation.signatures import signature_scores
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.prognosis import evaluate_endpoints
+from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import factors, layers
-from hnsc_dist.methods.base import genes_left_out
-from hnsc_dist.methods.describe import enriched_sets
 from hnsc_dist.methods.gene_pairs import context
 from hnsc_dist.methods.gene_pairs.model import pair_expression
 from hnsc_dist.methods.gene_pairs.result import GenePairsResult
 from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.methods.gene_pairs.signature import GROUP, MODEL, learn
-from hnsc_dist.methods.prognosis import evaluate_endpoints
-from hnsc_dist.methods.signatures import signature_scores
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.subtypes import survival_or_reason

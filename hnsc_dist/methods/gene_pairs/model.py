@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.model import Model, Scores, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, listing
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.models import Model, Scores, enough_measured
 from hnsc_dist.settings import StrictModel
 
 _ENOUGH_TO_JUDGE = 20

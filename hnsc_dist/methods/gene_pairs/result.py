@@ -6,12 +6,12 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from hnsc_dist.methods.base import Finding, Result
+from hnsc_dist.contracts.model import Baseline
+from hnsc_dist.contracts.prognosis import Prognosis
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.contracts.wording import counted
 from hnsc_dist.methods.gene_pairs.model import PairModel
 from hnsc_dist.methods.gene_pairs.signature import MODEL, NOMOGRAM
-from hnsc_dist.methods.models import Baseline
-from hnsc_dist.methods.prognosis import Prognosis
-from hnsc_dist.methods.wording import counted
 from hnsc_dist.stats.evaluation import CLINICAL, YEAR
 from hnsc_dist.stats.survival import GroupSurvival
 

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from hnsc_dist.methods.prognosis import PrognosticSettings
+from hnsc_dist.contracts.prognosis import PrognosticSettings
 
 
 class Settings(PrognosticSettings):

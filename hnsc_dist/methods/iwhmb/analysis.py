@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from hnsc_dist.annotation.describe import Describer, enriched_sets
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.result import genes_left_out, patients_left_out
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported, suggest
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.base import genes_left_out, patients_left_out
-from hnsc_dist.methods.describe import Describer, enriched_sets
 from hnsc_dist.methods.iwhmb.associations import associations
 from hnsc_dist.methods.iwhmb.bridges import Bridges, find_bridges
 from hnsc_dist.methods.iwhmb.burden import Burden, scores

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from hnsc_dist.annotation.describe import agreement
 from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels.kmeans import k_means
-from hnsc_dist.methods.describe import agreement
 from hnsc_dist.methods.iwhmb.related import Related
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.association import correlation_p, unit_columns

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.errors import Unsupported, suggest
-from hnsc_dist.methods import layers
 from hnsc_dist.methods.iwhmb.burden import Burden, weighted_burden
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.association import correlation_p, ranks, unit_columns

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import map_tasks, random_stream
-from hnsc_dist.methods import layers
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.accuracy import Z95, Estimate, Followup
 from hnsc_dist.stats.evaluation import FOLD_DEPENDENCE

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hnsc_dist.annotation.describe import Description
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, format_p, groups_sentence
 from hnsc_dist.errors import listing
-from hnsc_dist.methods.base import Finding, Result
-from hnsc_dist.methods.describe import Description
 from hnsc_dist.methods.iwhmb.associations import HPV, SURVIVAL
 from hnsc_dist.methods.iwhmb.bridges import Bridges
 from hnsc_dist.methods.iwhmb.burden import Burden
@@ -17,7 +18,6 @@ from hnsc_dist.methods.iwhmb.communities import Communities
 from hnsc_dist.methods.iwhmb.related import CONFIRMING_R, Related
 from hnsc_dist.methods.iwhmb.response import Responses
 from hnsc_dist.methods.iwhmb.settings import Settings
-from hnsc_dist.methods.wording import ALPHA, corrected_sentence, counted, format_p, groups_sentence
 from hnsc_dist.stats.subtypes import Subtypes
 
 FEW_GENES = 3

@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hnsc_dist.methods.base import MethodSettings
+from hnsc_dist.contracts.settings import MethodSettings
 
 
 class Settings(MethodSettings):

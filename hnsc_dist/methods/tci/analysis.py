@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.describe import Describer
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.scaling import FrozenScale, nearest
 from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import compute, one_blas_thread
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.describe import Describer
-from hnsc_dist.methods.scaling import FrozenScale, nearest
 from hnsc_dist.methods.tci.activation import active_without_alteration, fit_activation
 from hnsc_dist.methods.tci.comparison import ACTIVATION, compare_subtypings
 from hnsc_dist.methods.tci.discovery import discover

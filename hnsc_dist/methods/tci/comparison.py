@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.describe import Describer, Description, agreement
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.describe import Describer, Description, agreement
 from hnsc_dist.methods.tci.events import alteration_calls, call_degs
 from hnsc_dist.methods.tci.settings import Settings
 from hnsc_dist.stats.evaluation import YEAR

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hnsc_dist.annotation.describe import enriched_sets
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.describe import enriched_sets
 from hnsc_dist.methods.tci import drivers, network, targets
 from hnsc_dist.methods.tci.events import Events, call_events
 from hnsc_dist.methods.tci.inference import Edges, attribute_all, prepare, weight_multipliers

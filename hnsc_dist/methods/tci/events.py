@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from hnsc_dist.contracts.result import genes_left_out, patients_left_out
 from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import compute
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.base import genes_left_out, patients_left_out
 from hnsc_dist.methods.tci.loci import annotate, find_loci
 from hnsc_dist.methods.tci.settings import Settings
 

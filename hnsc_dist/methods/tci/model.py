@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.scaling import FrozenScale, nearest
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, UserError, listing
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.models import Model, Scores
-from hnsc_dist.methods.scaling import FrozenScale, nearest
 from hnsc_dist.methods.tci.activation import StateModel
 from hnsc_dist.methods.tci.events import AMPLIFIED, DELETED, MUTATED, usable_tumors
 from hnsc_dist.settings import StrictModel

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.layers import bounded
 from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.methods.layers import bounded
 from hnsc_dist.methods.tci.settings import Settings
 from hnsc_dist.stats.association import unit_columns
 from hnsc_dist.stats.biclusters import bicluster

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.contracts.wording import counted
 from hnsc_dist.errors import listing
-from hnsc_dist.methods.base import Finding, Result
 from hnsc_dist.methods.tci.events import AMPLIFIED, DELETED, MUTATED
 from hnsc_dist.methods.tci.settings import Settings
-from hnsc_dist.methods.wording import counted
 
 
 @dataclass(frozen=True, repr=False)

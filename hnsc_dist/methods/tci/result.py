@@ -6,14 +6,14 @@ from math import nan
 import pandas as pd
 import xarray as xr
 
+from hnsc_dist.annotation.describe import FDR, Description
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.contracts.wording import counted, subtypes_sentence
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, listing
-from hnsc_dist.methods.base import Finding, Result
-from hnsc_dist.methods.describe import FDR, Description
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS, Comparison
 from hnsc_dist.methods.tci.model import TciModel
 from hnsc_dist.methods.tci.pooled import Discovery
-from hnsc_dist.methods.wording import counted, subtypes_sentence
 from hnsc_dist.stats.subtypes import Subtypes
 
 _COMMON = 0.05

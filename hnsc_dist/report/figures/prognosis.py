@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from hnsc_dist.contracts.wording import counted, format_p
 from hnsc_dist.cube.describe import ENDPOINTS
-from hnsc_dist.methods.wording import counted, format_p
 from hnsc_dist.report.figures.style import COLUMN, GRAY, PAGE, PALETTE, shorten
 from hnsc_dist.report.figures.survival import draw_curves
 from hnsc_dist.stats.evaluation import NOTHING

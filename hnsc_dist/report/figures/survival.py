@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hnsc_dist.methods.wording import format_p
+from hnsc_dist.contracts.wording import format_p
 from hnsc_dist.report.figures.style import COLUMN, colors, shorten
 from hnsc_dist.stats.evaluation import YEAR
 from hnsc_dist.stats.survival import GroupSurvival

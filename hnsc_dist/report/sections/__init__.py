@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from hnsc_dist.contracts.result import Result
 from hnsc_dist.errors import UserError, suggest
-from hnsc_dist.methods.base import Result
 from hnsc_dist.report.blocks import Block, Picture
 from hnsc_dist.report.figures.style import styled
 

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from hnsc_dist.annotation.describe import FDR
 from hnsc_dist.methods.autoencoder import AutoencoderResult
 from hnsc_dist.methods.autoencoder.differences import LEAST_DIFFERENCE
 from hnsc_dist.methods.autoencoder.model import MODEL
-from hnsc_dist.methods.describe import FDR
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.sections.groups import description_blocks, enrichment_blocks, left_out_table, tracks

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from hnsc_dist.contracts.wording import format_p
 from hnsc_dist.methods.casp import CaspResult
-from hnsc_dist.methods.wording import format_p
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table
 from hnsc_dist.report.figures import graphs, heatmaps
 from hnsc_dist.report.sections import groups

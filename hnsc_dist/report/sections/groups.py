@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.annotation.describe import FDR, Description
+from hnsc_dist.contracts.wording import format_p
 from hnsc_dist.cube.describe import ENDPOINTS
-from hnsc_dist.methods.describe import FDR, Description
-from hnsc_dist.methods.wording import format_p
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.figures.survival import kaplan_meier

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from hnsc_dist.methods.models import Prediction
+from hnsc_dist.contracts.model import Prediction
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures.prognosis import calibration_and_benefit
 from hnsc_dist.report.sections.groups import survival_blocks

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from hnsc_dist.methods.wording import counted, format_p
+from hnsc_dist.contracts.wording import counted, format_p
 from hnsc_dist.report.blocks import Block, Picture, Table
 from hnsc_dist.report.figures import prognosis
 from hnsc_dist.report.sections.groups import survival_blocks

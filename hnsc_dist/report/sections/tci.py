@@ -3,8 +3,8 @@ from functools import partial
 
 import pandas as pd
 
+from hnsc_dist.annotation.describe import FDR
 from hnsc_dist.errors import listing
-from hnsc_dist.methods.describe import FDR
 from hnsc_dist.methods.tci import Discovery, TciResult
 from hnsc_dist.methods.tci.comparison import ACTIVATION
 from hnsc_dist.methods.tci.network import signed_matrix

@@ -1,34 +1,20 @@
-"""What every method's settings and result have in common."""
+"""What every method's result has in common."""
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import model_validator
 
 import hnsc_dist
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.settings import StrictModel
 
 if TYPE_CHECKING:
-    from hnsc_dist.methods.models import Model
-
-
-class MethodSettings(StrictModel):
-    protocol: Literal["default", "paper"] = "default"
-    PAPER: ClassVar[Mapping[str, Any]] = {}
-    """What ``protocol: paper`` changes. A setting that the user gives still wins."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_protocol(cls, given: Any) -> Any:
-        return {**cls.PAPER, **given} if isinstance(given, dict) and given.get("protocol") == "paper" else given
+    from hnsc_dist.contracts.model import Model
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.tumor_scores import tumor_scores
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, UserError, suggest
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.tumor_scores import tumor_scores
 from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.enrichment import Membership

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.base import genes_left_out
 
 _LEAST_MEASURED = 0.8
 

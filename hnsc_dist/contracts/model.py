@@ -9,13 +9,13 @@ import pandas as pd
 from pydantic import Field
 
 from hnsc_dist import __version__
+from hnsc_dist.contracts.result import Finding, Result, patients_left_out
+from hnsc_dist.contracts.training import outcome_marks, shares_patients
+from hnsc_dist.contracts.wording import accuracy_sentence, counted
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.describe import ENDPOINTS
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported, listing
-from hnsc_dist.methods.base import Finding, Result, patients_left_out
-from hnsc_dist.methods.training import outcome_marks, shares_patients
-from hnsc_dist.methods.wording import accuracy_sentence, counted
 from hnsc_dist.settings import StrictModel
 from hnsc_dist.stats.evaluation import HORIZONS, YEAR, Evaluation
 from hnsc_dist.stats.held_out import validate

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.methods import layers
 from hnsc_dist.stats.cox_models import clinical_covariates, cox_table, informative
 
 _NEVER_SMOKED = r"^(?:1(?:\.0)?|never.*|lifelong non.*|non-?smoker)$"

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.model import AS_AVERAGE, MOST_MISSING, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.reductions import robust_scale
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods import layers
-from hnsc_dist.methods.models import AS_AVERAGE, MOST_MISSING, enough_measured
 from hnsc_dist.settings import StrictModel
 
 OWN_SCALE_FROM = 20

@@ -7,11 +7,12 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import Field
 
+from hnsc_dist.contracts.result import Finding, patients_left_out
+from hnsc_dist.contracts.settings import MethodSettings
+from hnsc_dist.contracts.wording import accuracy_sentence, counted
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.describe import ENDPOINTS
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.base import Finding, MethodSettings, patients_left_out
-from hnsc_dist.methods.wording import accuracy_sentence, counted
 from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.held_out import Learner, evaluate
 

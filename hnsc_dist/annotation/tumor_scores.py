@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import batches, map_tasks
-from hnsc_dist.methods import layers
 from hnsc_dist.stats.association import ranks, unit_columns
 from hnsc_dist.stats.enrichment import ssgsea
 

@@ -1,0 +1,1 @@
+"""What can be said of any tumor or group of tumors, whichever method asks."""
