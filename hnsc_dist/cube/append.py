@@ -8,6 +8,7 @@ from hnsc_dist.cube import schema
 from hnsc_dist.cube.cohort import other_cubes, stored_patients
 from hnsc_dist.cube.contents import Contents
 from hnsc_dist.cube.sources import AlignedLayer, in_cube_order
+from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.engine import compute
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.frames import to_frame
@@ -25,7 +26,8 @@ def _stored_layer(cube: xr.DataTree, layer: schema.Layer) -> AlignedLayer:
         else None
     )
     features = group[layer.axis].to_numpy().tolist()
-    return AlignedLayer(samples, features, lambda block: compute(values.data[:, block])[0].T, attrs, spectrum)
+    variants = stored_variants(cube) if layer.name == "mutations" else None
+    return AlignedLayer(samples, features, lambda block: compute(values.data[:, block])[0].T, attrs, spectrum, variants)
 
 
 def stored_contents(cube: xr.DataTree) -> Contents:
@@ -78,7 +80,8 @@ def _joined_layer(name: str, old: AlignedLayer, new: AlignedLayer) -> AlignedLay
     spectra = [part.spectrum for part in (old, new) if part.spectrum is not None]
     spectrum = pd.concat(spectra).reindex(samples.index, fill_value=0) if spectra else None
     attrs = {key: own if own == new.attrs[key] else "mixed" for key, own in old.attrs.items()}
-    return AlignedLayer(samples, features.tolist(), read_block, attrs, spectrum)
+    tables = [part.variants for part in (old, new) if part.variants is not None]
+    return AlignedLayer(samples, features.tolist(), read_block, attrs, spectrum, pd.concat(tables) if tables else None)
 
 
 def joined(old: Contents, new: Contents) -> Contents:

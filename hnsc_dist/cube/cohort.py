@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.cube.schema import LAYERS, OTHER_COHORTS
+from hnsc_dist.cube.schema import LAYERS, OTHER_COHORTS, VARIANT_COLUMNS
+from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.frames import to_frame
 
@@ -145,6 +146,16 @@ class Cohort:
             return pd.DataFrame()
         stored = self.samples_in("mutations")["spectrum"]
         return pd.DataFrame(stored.to_numpy(), *(stored[name].to_numpy().tolist() for name in ("patient", "context")))
+
+    def variants(self) -> pd.DataFrame:
+        """A row a variant: `patient`, `gene`, `effect`, `position` and `residue`. Empty from a cube of format 1."""
+        rows = self._rows_in_use("mutations") if "mutations" in self.layers else None
+        table = None if rows is None else stored_variants(self.cube, rows.to_numpy())
+        if rows is None or table is None:
+            return pd.DataFrame(columns=list(VARIANT_COLUMNS)).rename(columns={"sample": "patient"})
+        patients = pd.Index(rows).get_indexer(table.pop("sample").cat.codes)
+        table.insert(0, "patient", pd.Categorical.from_codes(patients, rows.index))
+        return table
 
     def __repr__(self) -> str:
         layers = ", ".join(f"{name} {count:,}" for name, count in self.assayed.sum().items() if count)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 FORMAT = "hnsc-dist cube"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OTHER_COHORTS = "other_cohorts"
 
 MAX_SAMPLES = 65_000
@@ -40,6 +40,16 @@ SAMPLE_COORDINATES = {
     "library_size": "total reads, where the layer came as counts",
     "variants": "number of protein-altering variants, in the mutations layer",
     "panel": "the gene panel, in the mutations layer; empty for an exome or genome",
+}
+
+VARIANTS = "variants"
+EFFECTS = ("noncoding", "silent", "missense", "in-frame", "nonsense", "frameshift", "splice", "other")
+VARIANT_COLUMNS = {
+    "sample": "the sample's row in the mutations layer",
+    "gene": "the gene's column in the mutations layer",
+    "effect": f"from 0: {', '.join(EFFECTS)}; all but the first two alter the protein",
+    "position": "the first base on its chromosome; 0 where not given",
+    "residue": "the first amino acid changed; 0 where not given",
 }
 
 CLINICAL = {

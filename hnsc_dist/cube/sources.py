@@ -39,6 +39,8 @@ class AlignedLayer:
     attrs: dict[str, str] = field(default_factory=dict)
     spectrum: pd.DataFrame | None = None
     """Substitutions counted by sample and context."""
+    variants: pd.DataFrame | None = None
+    """A row a variant, with the columns of `schema.VARIANT_COLUMNS` and names in place of their numbers."""
 
 
 def require_known_samples(path: Path, identifiers: Sequence[str], names: SampleNames) -> None:

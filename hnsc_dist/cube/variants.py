@@ -8,6 +8,7 @@ from scipy import sparse
 
 from hnsc_dist.cube.sources import AlignedLayer, Context, require_known_samples, sample_axis
 from hnsc_dist.errors import UserError
+from hnsc_dist.readers.effects import HARMLESS
 from hnsc_dist.readers.genes import is_spreadsheet_date
 from hnsc_dist.readers.mutations import Variants, read_variants
 from hnsc_dist.readers.panels import read_panel_matrix, read_panels, read_sequenced
@@ -97,7 +98,8 @@ def align_mutations(source: MutationSource, context: Context, *, with_spectrum: 
     samples["panel"], panels = _panels(source, samples, variants, context)
     genes = pd.Index(sorted(set(variants["gene"].unique()).union(*panels.values())))
     cells = genes.get_indexer(variants["gene"]), samples.index.get_indexer(variants["sample"])
-    counts = sparse.csr_array((variants["variants"].to_numpy(), cells), shape=(len(genes), len(samples)))
+    altering = (~variants["effect"].isin(HARMLESS)).to_numpy(np.int32)
+    counts = sparse.csr_array((altering, cells), shape=(len(genes), len(samples)))
     samples["variants"] = counts.sum(axis=0)
     off_panel = [(~genes.isin(own), (samples["panel"] == name).to_numpy()) for name, own in panels.items()]
 
@@ -110,4 +112,4 @@ def align_mutations(source: MutationSource, context: Context, *, with_spectrum: 
     substitutions = pd.concat([found.substitutions for found in files])
     substitutions = substitutions.assign(sample=substitutions["sample"].map(names))
     spectrum = _spectrum(substitutions, samples.index, source, context) if len(substitutions) else None
-    return AlignedLayer(samples, genes.tolist(), read_block, spectrum=spectrum)
+    return AlignedLayer(samples, genes.tolist(), read_block, spectrum=spectrum, variants=variants)

@@ -19,6 +19,7 @@ from hnsc_dist.cube.append import joined, stored_contents
 from hnsc_dist.cube.contents import Contents, read_contents
 from hnsc_dist.cube.sources import AlignedLayer
 from hnsc_dist.cube.store import open_cube
+from hnsc_dist.cube.variant_table import numbered_variants, variant_dataset
 from hnsc_dist.engine import batches
 from hnsc_dist.engine.progress import progress_bar
 from hnsc_dist.errors import UserError
@@ -64,6 +65,13 @@ def _write_layer(layer: schema.Layer, aligned: AlignedLayer, store: Path) -> dic
     genes = "\n".join([*aligned.attrs.values(), *aligned.features])
     described = samples if aligned.spectrum is None else samples.join(aligned.spectrum)
     digests = {cancer: hashlib.sha256((genes + described[own].to_csv()).encode()) for cancer, own in rows.items()}
+    if aligned.variants is not None:
+        variants = numbered_variants(aligned.variants, samples.index, aligned.features)
+        _write_group(variant_dataset(variants), store, schema.VARIANTS)
+        for cancer, span in rows.items():
+            in_cancer = variants[variants["sample"].between(span.start, span.stop - 1)]
+            # Counted from the cancer's first row, which another cancer's new samples move.
+            digests[cancer].update(in_cancer.assign(sample=in_cancer["sample"] - span.start).to_numpy().tobytes())
     for features in batches(len(aligned.features), schema.FEATURE_CHUNK):
         block = aligned.read_block(features)
         block = np.ascontiguousarray((_as_calls(block, aligned, features) if whole_numbers else block).T)

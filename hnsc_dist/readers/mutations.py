@@ -1,5 +1,6 @@
-"""Mutation tables (MAF and the like), reduced to which genes carry a protein-altering variant in which samples."""
+"""Mutation tables (MAF and the like), reduced to each variant's sample, gene, effect and place."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ import pandas as pd
 
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers import spectrum
+from hnsc_dist.readers.effects import effect_of
 from hnsc_dist.readers.genes import is_gene_id, is_spreadsheet_date
 from hnsc_dist.readers.table import find_columns, read_blocks
 from hnsc_dist.readers.text import column_key, find_layout
@@ -17,55 +19,40 @@ _COLUMNS = {
     "gene": ("hugo_symbol", "gene", "gene_symbol", "symbol"),
     "effect": ("variant_classification", "effect", "consequence", "mutation_type"),
 }
-# MAF classes, Sequence Ontology terms (VEP, SnpEff), and their everyday short forms.
-_ALTERING = frozenset(
-    """missense_mutation nonsense_mutation nonstop_mutation frame_shift_del frame_shift_ins in_frame_del
-    in_frame_ins splice_site translation_start_site de_novo_start_outofframe de_novo_start_inframe
-    start_codon_snp start_codon_del start_codon_ins start_codon_dnp start_codon_onp stop_codon_del
-    stop_codon_ins large_deletion indel fusion missense_variant stop_gained stop_lost start_lost
-    frameshift_variant inframe_insertion inframe_deletion disruptive_inframe_insertion
-    disruptive_inframe_deletion conservative_inframe_insertion conservative_inframe_deletion
-    splice_acceptor_variant splice_donor_variant protein_altering_variant protein_protein_contact
-    structural_interaction_variant initiator_codon_variant transcript_ablation exon_loss_variant missense
-    nonsense nonstop frameshift splice splicing stopgain stoploss nonsynonymous_snv""".split()
-)
-_SILENT = frozenset(
-    """silent intron igr rna lincrna 3_utr 5_utr 3_flank 5_flank splice_region targeted_region unknown
-    synonymous_variant synonymous synonymous_snv stop_retained_variant start_retained_variant intron_variant
-    splice_region_variant splice_donor_region_variant splice_donor_5th_base_variant
-    splice_polypyrimidine_tract_variant 3_prime_utr_variant 5_prime_utr_variant
-    5_prime_utr_premature_start_codon_gain_variant upstream_gene_variant downstream_gene_variant
-    intergenic_variant intergenic_region intragenic_variant non_coding_transcript_variant
-    non_coding_transcript_exon_variant nmd_transcript_variant mature_mirna_variant coding_sequence_variant
-    incomplete_terminal_codon_variant regulatory_region_variant tf_binding_site_variant sequence_feature""".split()
-)
+_OPTIONAL = {
+    "entrez": ["entrez_gene_id"],
+    "position": spectrum.COLUMNS["position"],
+    "protein": ["hgvsp_short", "protein_change", "amino_acid_change", "hgvsp", "aachange"],
+}
+_KEPT = ["sample", "gene", "effect", "position", "residue"]
+_NUMBER = re.compile(r"\d{1,9}")
 
 
 @dataclass(frozen=True)
 class Variants:
     table: pd.DataFrame
-    """A row a variant: the file's own `sample` and `gene`, and 1 under `variants` if it alters the protein."""
+    """A row a variant: the file's own `sample` and `gene`, its `effect`, `position` and `residue` (0 if unknown)."""
     substitutions: pd.DataFrame
     """`sample` and `context`."""
     unclassified_lines: list[int]
 
 
-def _alters_protein(effect: str) -> bool | None:
-    terms = {column_key(term) for term in effect.translate(str.maketrans(",;+", "&&&")).split("&")}
-    if terms & _ALTERING:
-        return True
-    return False if terms <= _SILENT | {"", "na"} else None
-
-
-def _protein_altering(path: Path, effects: pd.Series) -> pd.Series:
-    altering = effects.map({effect: _alters_protein(effect) for effect in effects.unique()})
-    if altering.isna().any():
-        line = altering.isna().idxmax()
+def _effects(path: Path, classes: pd.Series) -> pd.Series:
+    effects = classes.map({given: effect_of(given) for given in classes.unique()})
+    if effects.isna().any():
+        line = effects.isna().idxmax()
         raise UserError(
-            f"{path}, line {line}: unknown variant class '{effects[line]}'. "
+            f"{path}, line {line}: unknown variant class '{classes[line]}'. "
             "Use a MAF class such as Missense_Mutation, or a Sequence Ontology term such as missense_variant."
         )
-    return altering.astype("int32")
+    return effects
+
+
+def _first_numbers(block: pd.DataFrame, column: str) -> list[int] | int:
+    """273 from "p.R273H". A cell without a number, or a column that the file lacks, gives 0."""
+    if column not in block:
+        return 0
+    return [int(found[0]) if found else 0 for found in map(_NUMBER.search, block[column])]
 
 
 def _gene_labels(block: pd.DataFrame) -> pd.Series:
@@ -81,9 +68,9 @@ def read_variants(path: Path, *, with_spectrum: bool = False, genome: spectrum.G
     layout = find_layout(path, known_columns={*_COLUMNS["gene"], *_COLUMNS["effect"]})
     if "site1_hugo_symbol" in map(column_key, layout.header):
         raise UserError(f"{path} holds structural variants, which no method uses. Give the table of mutations.")
-    optional = {"entrez": ["entrez_gene_id"], **(spectrum.COLUMNS if with_spectrum else {})}
+    optional = _OPTIONAL | (spectrum.COLUMNS if with_spectrum else {})
     places = find_columns(path, layout, _COLUMNS, optional)
-    counts, classes, unclassified = [], [], []
+    tables, classes, unclassified = [], [], []
     for block in read_blocks(path, layout, list(places.values())):
         block = block.set_axis(list(places), axis=1)
         if (block["sample"] == "").any():
@@ -92,12 +79,13 @@ def read_variants(path: Path, *, with_spectrum: bool = False, genome: spectrum.G
         unclassified += block.index[block["effect"].isin(["", "NA", "Unknown"])].tolist()
         # Interned, so that millions of rows share their few distinct names.
         names = {"sample": block["sample"].map(sys.intern), "gene": _gene_labels(block).map(sys.intern)}
-        counts.append(pd.DataFrame(names | {"variants": _protein_altering(path, block["effect"])}))
+        place = {"position": _first_numbers(block, "position"), "residue": _first_numbers(block, "protein")}
+        tables.append(pd.DataFrame({**names, "effect": _effects(path, block["effect"]), **place}))
         if with_spectrum:
             found = spectrum.classify(block.reindex(columns=list(spectrum.COLUMNS), fill_value=""), genome)
             classes.append(pd.DataFrame({"sample": block["sample"][found.index], "context": found}))
     return Variants(
-        pd.concat(counts or [pd.DataFrame(columns=["sample", "gene", "variants"])]),
+        pd.concat(tables or [pd.DataFrame(columns=_KEPT)]),
         pd.concat(classes or [pd.DataFrame(columns=["sample", "context"])]),
         unclassified,
     )
