@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 
 from hnsc_dist.cube.sources import AlignedLayer, Context, require_known_samples, sample_axis
-from hnsc_dist.errors import UserError
-from hnsc_dist.readers.effects import HARMLESS
+from hnsc_dist.errors import UserError, listing
+from hnsc_dist.readers.effects import BY_SEVERITY, HARMLESS
 from hnsc_dist.readers.genes import is_spreadsheet_date
-from hnsc_dist.readers.mutations import Variants, read_variants
+from hnsc_dist.readers.mutations import read_variants
 from hnsc_dist.readers.panels import read_panel_matrix, read_panels, read_sequenced
 from hnsc_dist.readers.spectrum import CONTEXTS, open_genome
 from hnsc_dist.readers.study import MutationSource
@@ -19,21 +19,44 @@ _LAYER = "mutations"
 _MOST_CONTRADICTED = 0.1
 
 
-def _read_files(source: MutationSource, context: Context, with_spectrum: bool) -> list[Variants]:
-    files = []
+def _read_files(source: MutationSource, context: Context, with_spectrum: bool) -> pd.DataFrame:
+    tables = []
     with open_genome(source.genome[0], context.scratch) if source.genome else nullcontext() as genome:
         for path in source.path:
-            files.append(found := read_variants(path, with_spectrum=with_spectrum, genome=genome))
-            lines = (f"{path.name}, line {line}" for line in found.unclassified_lines)
-            context.ledger.record(_LAYER, "value", lines, "dropped", "the variant has no class")
-            if found.table.empty:
+            table = read_variants(path, context.samples, keep=source.keep, with_spectrum=with_spectrum, genome=genome)
+            if table.empty:
                 context.ledger.record(_LAYER, "file", [path.name], "not used", "it has no variant, so names no sample")
+                continue
             # GDC has a file for each aliquot, and one of those may well lack a clinical row.
-            elif len(identifiers := found.table["sample"].unique().tolist()) > 1:
+            if len(identifiers := table["sample"].unique().tolist()) > 1:
                 require_known_samples(path, identifiers, context.samples)
-    if all(found.table.empty for found in files):
+            tables.append(table.reset_index(names="line").assign(file=path.name))
+    if not tables:
         raise UserError(f"{source.path[0]} has a header and no variants. Check that it was saved or downloaded whole.")
-    return files
+    return pd.concat(tables, ignore_index=True)
+
+
+def _places(variants: pd.DataFrame) -> pd.Series:
+    return variants["file"] + ", line " + variants["line"].astype(str)
+
+
+def _somatic_calls(variants: pd.DataFrame, source: MutationSource, context: Context) -> pd.DataFrame:
+    """Without the rows that are left out, and with each variant once, under its most severe effect."""
+    reasons = variants["left_out"].copy()
+    if (reasons != "").all():
+        raise UserError(
+            f"{source.path[0]}: every variant is left out ({listing(reasons.unique(), 3)}). To count some, name "
+            "their status or flag beside the path in the study file: mutations: {path: ..., keep: [FLAG]}"
+        )
+    placed = variants[(reasons == "") & (variants["change"] != 0)]
+    severity = pd.Index(BY_SEVERITY).get_indexer(placed["effect"])
+    repeated = placed.iloc[severity.argsort(kind="stable")].duplicated(["sample", "gene", "change"])
+    reasons[repeated.index[repeated]] = "the same variant is on another line"
+    for reason, rows in variants[reasons != ""].groupby(reasons):
+        context.ledger.record(_LAYER, "variant", _places(rows), "dropped", str(reason))
+    calls = variants[reasons == ""]
+    context.ledger.record(_LAYER, "value", _places(calls[~calls["classified"]]), "dropped", "the variant has no class")
+    return calls
 
 
 def _gene_names(labels: pd.Series, context: Context) -> pd.Series:
@@ -73,30 +96,36 @@ def _spectrum(substitutions: pd.DataFrame, samples: pd.Index, source: MutationSo
             f"{(source.genome or source.path)[0]}: the sequence contradicts {contradicted.mean():.0%} of the reference "
             "alleles. Give the genome build that the variants were called on."
         )
-    lines = (f"line {line}" for line in substitutions.index[contradicted])
+    lines = _places(substitutions[contradicted])
     context.ledger.record(_LAYER, "value", lines, "not used", "for signatures: the context contradicts the allele")
-    counts = substitutions.value_counts().unstack(fill_value=0)
+    counts = substitutions[["sample", "context"]].value_counts().unstack(fill_value=0)
     return counts.reindex(index=samples, columns=CONTEXTS, fill_value=0).astype(np.int32)
 
 
 def align_mutations(source: MutationSource, context: Context, *, with_spectrum: bool) -> AlignedLayer:
-    """A sample counts as sequenced if it has any variant, silent ones included, or is on the `sequenced` list."""
-    files = _read_files(source, context, with_spectrum)
-    variants = pd.concat([found.table for found in files if len(found.table)], ignore_index=True)
+    """A sample counts as sequenced if it has any row, even a silent or filtered one, or is on the `sequenced` list."""
+    variants = _read_files(source, context, with_spectrum)
     identifiers = variants["sample"].unique().tolist()
     require_known_samples(source.path[0], identifiers, context.samples)
     picked = context.samples.pick_replicates(identifiers, _LAYER, context.ledger)
     kept = {identifier.upper(): sample for sample, identifier in picked.items()}
     names = {
-        name: own.name for name in identifiers if (own := context.samples.identify(name)) == kept.get(name.upper())
+        name: found.name for name in identifiers if (found := context.samples.identify(name)) == kept.get(name.upper())
     }
     listed = {context.samples.identify(name): name for path in source.sequenced or [] for name in read_sequenced(path)}
     samples = sample_axis([listed | picked], _LAYER, context.ledger)
 
     variants = variants.assign(sample=variants["sample"].map(names), gene=_gene_names(variants["gene"], context))
-    variants = variants[variants["sample"].notna() & (variants["gene"] != "")]
-    samples["panel"], panels = _panels(source, samples, variants, context)
-    genes = pd.Index(sorted(set(variants["gene"].unique()).union(*panels.values())))
+    variants = variants[variants["sample"].notna()]
+    # A row that is left out still shows that its gene was assayed.
+    assayed = variants.loc[variants["gene"] != "", ["sample", "gene"]]
+    samples["panel"], panels = _panels(source, samples, assayed, context)
+    genes = pd.Index(sorted(set(assayed["gene"].unique()).union(*panels.values())))
+    variants = _somatic_calls(variants, source, context)
+    # One change in two overlapping genes is one substitution.
+    substitutions = variants[variants["context"].notna()]
+    substitutions = substitutions[(substitutions["position"] == 0) | ~substitutions.duplicated(["sample", "change"])]
+    variants = variants[variants["gene"] != ""]
     cells = genes.get_indexer(variants["gene"]), samples.index.get_indexer(variants["sample"])
     altering = (~variants["effect"].isin(HARMLESS)).to_numpy(np.int32)
     counts = sparse.csr_array((altering, cells), shape=(len(genes), len(samples)))
@@ -109,7 +138,5 @@ def align_mutations(source: MutationSource, context: Context, *, with_spectrum: 
             calls[np.outer(off[block], members) & (calls == 0)] = np.nan
         return calls
 
-    substitutions = pd.concat([found.substitutions for found in files])
-    substitutions = substitutions.assign(sample=substitutions["sample"].map(names))
     spectrum = _spectrum(substitutions, samples.index, source, context) if len(substitutions) else None
     return AlignedLayer(samples, genes.tolist(), read_block, spectrum=spectrum, variants=variants)

@@ -1,40 +1,39 @@
-"""Mutation tables (MAF and the like), reduced to each variant's sample, gene, effect and place."""
+"""Mutation tables (MAF, ANNOVAR, ICGC and the like), reduced to each variant's sample, gene, effect and place."""
 
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers import spectrum
+from hnsc_dist.readers.cells import MISSING
 from hnsc_dist.readers.effects import effect_of
 from hnsc_dist.readers.genes import is_gene_id, is_spreadsheet_date
+from hnsc_dist.readers.portals import HARMLESS_FLAGS, NOT_SOMATIC, REFUTED, VARIANT_COLUMNS
+from hnsc_dist.readers.samples import SampleNames
 from hnsc_dist.readers.table import find_columns, read_blocks
-from hnsc_dist.readers.text import column_key, find_layout
+from hnsc_dist.readers.text import Layout, column_key, find_layout
 
-_COLUMNS = {
-    "sample": ("tumor_sample_barcode", "sample", "sample_id", "patient", "patient_id"),
-    "gene": ("hugo_symbol", "gene", "gene_symbol", "symbol"),
-    "effect": ("variant_classification", "effect", "consequence", "mutation_type"),
-}
-_OPTIONAL = {
-    "entrez": ["entrez_gene_id"],
-    "position": spectrum.COLUMNS["position"],
-    "protein": ["hgvsp_short", "protein_change", "amino_acid_change", "hgvsp", "aachange"],
-}
-_KEPT = ["sample", "gene", "effect", "position", "residue"]
-_NUMBER = re.compile(r"\d{1,9}")
+_NEEDED = ("sample", "gene", "effect")
+_POSITION = re.compile(r"(\d{1,9})")
+# Accessions and exons, with numbers of their own, may stand before the "p.".
+_RESIDUE = re.compile(r"(?:(?:.*?:)??p\.)?[(A-Za-z*-]*(\d{1,9})(?!\d*[.:])")
 
 
-@dataclass(frozen=True)
-class Variants:
-    table: pd.DataFrame
-    """A row a variant: the file's own `sample` and `gene`, its `effect`, `position` and `residue` (0 if unknown)."""
-    substitutions: pd.DataFrame
-    """`sample` and `context`."""
-    unclassified_lines: list[int]
+def _places(path: Path, layout: Layout, samples: SampleNames) -> dict[str, int]:
+    keys = [column_key(name) for name in layout.header]
+    if "site1_hugo_symbol" in keys:
+        raise UserError(f"{path} holds structural variants, which no method uses. Give the table of mutations.")
+    places = find_columns(path, layout, {name: VARIANT_COLUMNS[name] for name in _NEEDED}, VARIANT_COLUMNS)
+    # ICGC names a row's sample, specimen and donor. The finest that the clinical table knows is taken.
+    for place in (keys.index(name) for name in VARIANT_COLUMNS["sample"] if name in keys):
+        if samples.count_known([row[place] for row in layout.first_rows if place < len(row)]):
+            return places | {"sample": place}
+    return places
 
 
 def _effects(path: Path, classes: pd.Series) -> pd.Series:
@@ -48,44 +47,81 @@ def _effects(path: Path, classes: pd.Series) -> pd.Series:
     return effects
 
 
-def _first_numbers(block: pd.DataFrame, column: str) -> list[int] | int:
-    """273 from "p.R273H". A cell without a number, or a column that the file lacks, gives 0."""
-    if column not in block:
-        return 0
-    return [int(found[0]) if found else 0 for found in map(_NUMBER.search, block[column])]
+def _numbers(cells: pd.Series, pattern: re.Pattern[str]) -> list[int]:
+    return [int(found[1]) if found else 0 for found in map(pattern.match, cells)]
 
 
 def _gene_labels(block: pd.DataFrame) -> pd.Series:
     """A symbol that is missing, or that a spreadsheet made a date, gives way to the row's Entrez ID."""
-    genes = block["gene"]
+    # ANNOVAR lists every gene that a variant touches.
+    genes = block["gene"].map({label: sys.intern(re.split("[;,(]", label)[0]) for label in block["gene"].unique()})
     lost = genes.isin([label for label in genes.unique() if label in ("", "Unknown") or is_spreadsheet_date(label)])
-    if "entrez" not in block or not lost.any():
-        return genes
-    return genes.mask(lost & block["entrez"].map(is_gene_id), block["entrez"])
+    return genes.mask(lost & block["entrez"].map(is_gene_id), block["entrez"]) if lost.any() else genes
 
 
-def read_variants(path: Path, *, with_spectrum: bool = False, genome: spectrum.Genome | None = None) -> Variants:
-    layout = find_layout(path, known_columns={*_COLUMNS["gene"], *_COLUMNS["effect"]})
-    if "site1_hugo_symbol" in map(column_key, layout.header):
-        raise UserError(f"{path} holds structural variants, which no method uses. Give the table of mutations.")
-    optional = _OPTIONAL | (spectrum.COLUMNS if with_spectrum else {})
-    places = find_columns(path, layout, _COLUMNS, optional)
-    tables, classes, unclassified = [], [], []
-    for block in read_blocks(path, layout, list(places.values())):
-        block = block.set_axis(list(places), axis=1)
+def _reason_to_leave_out(status: str, validation: str, flags: str, keep: set[str]) -> str:
+    if column_key(status) in NOT_SOMATIC - keep:
+        return f"not a somatic mutation: {status.casefold()}"
+    if column_key(validation) in REFUTED - keep:
+        return f"refuted by validation: {validation.casefold()}"
+    failed = [
+        flag.strip()
+        for flag in re.split("[;,|]", flags)
+        if flag.strip().casefold() not in MISSING and column_key(flag) not in HARMLESS_FLAGS | keep
+    ]
+    return f"failed the caller's filter: {failed[0]}" if failed else ""
+
+
+def _changes(block: pd.DataFrame, positions: list[int], residues: list[int]) -> np.ndarray:
+    """A number that is the same for two rows of one variant. It is 0 where a row says too little to tell."""
+    placed = np.array(positions) > 0
+    parts = {
+        "chromosome": [name.casefold().removeprefix("chr") for name in block["chromosome"]],
+        "position": positions,
+        "allele": block["allele"].str.upper().to_numpy(object),
+        "protein": np.where(placed, "", block["protein"]),
+    }
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(parts), index=False).to_numpy()
+    return np.where(placed | (np.array(residues) > 0), hashes, np.uint64(0))
+
+
+def read_variants(
+    path: Path,
+    samples: SampleNames,
+    *,
+    keep: Collection[str] = (),
+    with_spectrum: bool = False,
+    genome: spectrum.Genome | None = None,
+) -> pd.DataFrame:
+    """A row a line of the file, indexed by its number.
+
+    `sample` and `gene` are as the file has them; `position` and `residue` are 0 if unknown. `left_out` is the reason
+    why a row is no somatic call, or empty. `keep` names the statuses and flags that give no such reason.
+    """
+    layout = find_layout(path, known_columns={*VARIANT_COLUMNS["gene"], *VARIANT_COLUMNS["effect"]})
+    places, kept = _places(path, layout, samples), set(map(column_key, keep))
+    tables = []
+    for given in read_blocks(path, layout, list(places.values())):
+        block = given.set_axis(list(places), axis=1).reindex(columns=list(VARIANT_COLUMNS), fill_value="")
         if (block["sample"] == "").any():
             line = (block["sample"] == "").idxmax()
             raise UserError(f"{path}, line {line}: the variant has no sample. Fill it in, or remove the line.")
-        unclassified += block.index[block["effect"].isin(["", "NA", "Unknown"])].tolist()
-        # Interned, so that millions of rows share their few distinct names.
-        names = {"sample": block["sample"].map(sys.intern), "gene": _gene_labels(block).map(sys.intern)}
-        place = {"position": _first_numbers(block, "position"), "residue": _first_numbers(block, "protein")}
-        tables.append(pd.DataFrame({**names, "effect": _effects(path, block["effect"]), **place}))
-        if with_spectrum:
-            found = spectrum.classify(block.reindex(columns=list(spectrum.COLUMNS), fill_value=""), genome)
-            classes.append(pd.DataFrame({"sample": block["sample"][found.index], "context": found}))
-    return Variants(
-        pd.concat(tables or [pd.DataFrame(columns=_KEPT)]),
-        pd.concat(classes or [pd.DataFrame(columns=["sample", "context"])]),
-        unclassified,
-    )
+        # ANNOVAR gives a class to exonic variants only; its region tells a splice site from an intron.
+        classes = block["effect"].mask(block["effect"].isin(["", ".", "NA"]), block["region"])
+        verdicts = list(zip(*(block[name].tolist() for name in ("status", "validation", "filter")), strict=True))
+        reasons = {verdict: _reason_to_leave_out(*verdict, kept) for verdict in set(verdicts)}
+        positions, residues = _numbers(block["position"], _POSITION), _numbers(block["protein"], _RESIDUE)
+        columns = {
+            # Interned, so that millions of rows share their few distinct names.
+            "sample": block["sample"].map(sys.intern),
+            "gene": _gene_labels(block),
+            "effect": _effects(path, classes),
+            "classified": ~classes.isin(["", "Unknown", "unknown"]),
+            "position": positions,
+            "residue": residues,
+            "change": _changes(block, positions, residues),
+            "left_out": [reasons[verdict] for verdict in verdicts],
+            "context": spectrum.classify(block, genome) if with_spectrum else None,
+        }
+        tables.append(pd.DataFrame(columns, index=block.index))
+    return pd.concat(tables) if tables else pd.DataFrame()

@@ -13,13 +13,7 @@ CONTEXTS = [
     f"{before}[{change}]{after}"
     for change, before, after in product(["C>A", "C>G", "C>T", "T>A", "T>C", "T>G"], "ACGT", "ACGT")
 ]
-COLUMNS = {
-    "reference": ["reference_allele", "reference", "ref"],
-    "allele": ["tumor_seq_allele2", "alt"],
-    "around": ["context", "ref_context"],
-    "chromosome": ["chromosome", "chr", "chrom"],
-    "position": ["start_position", "start", "pos"],
-}
+_COLUMNS = ["reference", "allele", "around", "chromosome", "position"]
 Genome = Callable[[str, str], str]
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 # Both strands of a change are one class, named by the strand with the pyrimidine.
@@ -51,7 +45,7 @@ def open_genome(fasta: Path, scratch: Path) -> Iterator[Genome]:
 def classify(variants: pd.DataFrame, genome: Genome | None) -> pd.Series:
     """The class of each substitution that has a context; empty where that contradicts its reference allele."""
     classes = {}
-    for line, reference, allele, around, chromosome, position in variants[list(COLUMNS)].itertuples():
+    for line, reference, allele, around, chromosome, position in variants[_COLUMNS].itertuples():
         if len(reference) == len(allele) == 1 and "-" not in (reference, allele):
             around = (genome(chromosome, position) if genome and len(around) < 3 else around).upper()
             if len(around) >= 3:

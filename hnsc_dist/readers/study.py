@@ -35,6 +35,7 @@ def _lower(given: Any) -> Any:
 
 
 Files = Annotated[list[Path], BeforeValidator(_existing_files)]
+Words = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class Source(StrictModel):
@@ -56,6 +57,7 @@ class MutationSource(Source):
     panel_matrix: Files | None = None
     panels: Files | None = None
     genome: Files | None = None
+    keep: Words = Field(default_factory=list)
 
 
 class MatrixSource(Source):
@@ -115,7 +117,8 @@ class Study(StrictModel):
         """Every input file, with the key that names it."""
         for key, source in self:
             if isinstance(source, Source):
-                yield from ((key, path) for _, paths in source if isinstance(paths, list) for path in paths)
+                listed = (item for _, value in source if isinstance(value, list) for item in value)
+                yield from ((key, item) for item in listed if isinstance(item, Path))
         for key, paths in self.knowledge:
             yield from ((f"knowledge.{key}", path) for path in paths or [])
         for name, other in self.other_cohorts.items():

@@ -51,11 +51,12 @@ def read_blocks(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[
         lines, *cells = zip(*block, strict=True)
         values = np.array([list(map(str.strip, column)) for column in cells], dtype=object).T
         kept = (values != "").any(axis=1) & (values != np.array(names, dtype=object)).any(axis=1)
-        yield pd.DataFrame(values[kept], np.array(lines)[kept], names, dtype=object)
+        if kept.any():
+            yield pd.DataFrame(values[kept], np.array(lines)[kept], names, dtype=object)
 
 
 def read_columns(path: Path, layout: Layout, columns: Sequence[int]) -> pd.DataFrame:
-    blocks = [block for block in read_blocks(path, layout, columns) if len(block)]
+    blocks = list(read_blocks(path, layout, columns))
     if not blocks:
         raise UserError(f"{path} has a header on line {layout.header_line} and no rows. Check that it is whole.")
     return pd.concat(blocks)
