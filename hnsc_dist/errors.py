@@ -1,7 +1,12 @@
-"""The two failures that a user can act on, and the wording that they share."""
+"""The two failures that a user can act on, what stands in for a skipped result, and the wording that they share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Literal, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class UserError(ValueError):
@@ -10,6 +15,28 @@ class UserError(ValueError):
 
 class Unsupported(UserError):
     """A cohort cannot support an analysis. A run records the reason and goes on."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Stands in for a part of a result that the data cannot support. It is false, and prints as its reason."""
+
+    reason: str
+    """Without a full stop, so that it can end any sentence."""
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def attempt(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T | Skipped:
+    """The result of a step, or `Skipped` if it raises `Unsupported`."""
+    try:
+        return step(*args, **kwargs)
+    except Unsupported as reason:
+        return Skipped(str(reason).rstrip("."))
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
