@@ -30,10 +30,10 @@ def check_patients(patients: int, subject: str) -> None:
 
 class PrognosticSettings(MethodSettings):
     endpoints: list[Endpoint] = Field(
-        ["os", "pfi"], min_length=1, description="the saved model is for the first that the cohort supports"
+        default=["os", "pfi"], min_length=1, description="the saved model is for the first that the cohort supports"
     )
-    folds: int = Field(5, ge=2, le=20, description="folds of the held-out evaluation")
-    repeats: int = Field(3, ge=1, le=100, description="repeats of the held-out evaluation")
+    folds: int = Field(default=5, ge=2, le=20, description="folds of the held-out evaluation")
+    repeats: int = Field(default=3, ge=1, le=100, description="repeats of the held-out evaluation")
 
 
 @dataclass(frozen=True)

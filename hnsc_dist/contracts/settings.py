@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hnsc_dist.settings import StrictModel
 
 
 class MethodSettings(StrictModel):
-    protocol: Literal["default", "paper"] = "default"
+    protocol: Literal["default", "paper"] = Field(
+        default="default", description="'paper' switches to the paper's own settings"
+    )
     PAPER: ClassVar[Mapping[str, Any]] = {}
     """What ``protocol: paper`` changes. A setting that the user gives still wins."""
 

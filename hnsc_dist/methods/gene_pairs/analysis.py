@@ -1,7 +1,6 @@
 """The paper's Methods, in order, with the whole signature rebuilt inside every held-out fold."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ from hnsc_dist.annotation import factors
 from hnsc_dist.annotation.describe import enriched_sets
 from hnsc_dist.annotation.signatures import signature_scores
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.gene_pairs import context
 from hnsc_dist.methods.gene_pairs.model import pair_expression
@@ -45,13 +44,31 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     return pd.concat({"gene": genes}, axis=1), partial(learn, settings)
 
 
-@one_blas_thread
-def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> GenePairsResult:
+class Options(RunOptions, Settings):
+    pass
+
+
+@takes(Options, "gene_pairs")
+def run(cohort: Cohort, options: Options) -> GenePairsResult:
     """Build a signature from the cube's immune genes, and measure how well it predicts in held-out patients.
 
-    `options` are the fields of `Settings`. Raises `Unsupported` without expression, or where that is z-scored.
+    Parameters
+    ----------
+    cohort
+        With expression that is not centered by gene, follow-up, and `immune_genes` among its knowledge.
+
+    Returns
+    -------
+    GenePairsResult
+        With the `model`, its held-out `evaluation`, and the `patients` with their risks.
+
+    Examples
+    --------
+    >>> result = hd.gene_pairs.run(cohort, endpoints=["os"], repeats=1)
+    >>> list(result.model.table)
+    ['first', 'second', 'weight', 'share']
     """
-    settings = Settings.parse(options, where="The gene_pairs settings")
+    settings, seed = options.only(Settings), options.seed
     immune, expression = _immune_list(cohort), pair_expression(cohort, detected=layers.DETECTED)
     genes = _immune_columns(expression, immune)
     expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
