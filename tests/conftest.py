@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -86,3 +87,12 @@ def ingest_files(tmp_path):
         return hd.ingest(tmp_path / "study.yaml", tmp_path / "cube")
 
     return ingest
+
+
+@pytest.fixture(scope="session")
+def format_1(tmp_path_factory):
+    """The `cube`, `results` and `scores.tsv` that release 0.1.0 wrote. Copy them before you change them."""
+    folder = tmp_path_factory.mktemp("format_1")
+    with tarfile.open(ROOT / "tests/format_1/written.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
