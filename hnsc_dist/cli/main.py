@@ -135,10 +135,11 @@ def run(
 ) -> None:
     """Run the methods, and write tables, figures and report.html. Exits with 1 if a step failed."""
     from hnsc_dist.cli.display import print_table
+    from hnsc_dist.pipeline.workspace import Run
 
     with hd.use_engine(ray=ray, workers=workers):
         finished = hd.run(source, out, methods=method, cancers=cancer, protocol=protocol, seed=seed, dry_run=dry_run)
-    if not dry_run:
+    if isinstance(finished, Run):
         _conclude(finished, out)
     elif len(finished):
         print_table("Would be computed", finished)

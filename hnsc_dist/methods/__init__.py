@@ -1,1 +1,10 @@
-"""One folder a paper. None imports another."""
+"""The registry: one folder a method, each with a declaration, ``METHOD``. They are imported when they are used."""
+
+from typing import TYPE_CHECKING
+
+# In the order of the report.
+__all__ = ["tci", "casp", "iwhmb", "autoencoder", "gene_pairs", "combined"]  # noqa: RUF022
+
+if TYPE_CHECKING:
+    # So that an editor completes ``hd.<name>``.
+    from hnsc_dist.methods import autoencoder, casp, combined, gene_pairs, iwhmb, tci

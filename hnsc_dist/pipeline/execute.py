@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from time import perf_counter, thread_time
 from typing import Any
 
@@ -49,20 +50,21 @@ def _analyze(job: Job, store: StepStore) -> Result:
         return job.model.predict(cohort(cube, step.scope))
     settings = step.depends_on["settings"]
     options: dict[str, Any] = {"seed": step.depends_on["seed"], **settings}
-    if step.scope == POOLED and step.scope not in job.cancers:
-        return method.package.discover(cohort(cube, job.cancers), **options)
+    if method.pooled and step.scope == POOLED and step.scope not in job.cancers:
+        return method.pooled.run(cohort(cube, job.cancers), **options)
     if job.pooled:
         if job.pooled["status"] != "done":
             skipped = job.pooled["status"] == "skipped"
             raise Unsupported(job.pooled["reason"]) if skipped else RuntimeError("the pooled step failed")
         tables = read_tables(store.files_of(job.pooled), POOLED, step.method)
-        options["pooled"] = method.package.Discovery.from_tables(tables, method.package.Settings(**settings))
+        package = import_module(f"hnsc_dist.methods.{method.name}")
+        options["pooled"] = package.Discovery.from_tables(tables, method.settings(**settings))
     if method.numbers_groups and job.names_from:
         # Where the earlier files are gone, the groups are numbered afresh.
         with suppress(UserError):
             earlier = read_tables(Folder(job.out) / job.names_from, step.scope, step.method, ["patients"])
             options["earlier"] = earlier["patients"]
-    return method.package.run(cohort(cube, step.scope), **options)
+    return method.run(cohort(cube, step.scope), **options)
 
 
 def execute(job: Job) -> Record:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from hnsc_dist.contracts.method import Method
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.schema import OTHER_COHORTS
-from hnsc_dist.pipeline.registry import Method
 from hnsc_dist.pipeline.steps import Step, code_version, digest
 
 POOLED = "PANCAN"
@@ -34,7 +34,7 @@ def plan(
     """The steps that pool cancers, and those of each cancer, which may build on them."""
     common = {
         method.name: {
-            "settings": method.package.Settings.parse(options[method.name], where=method.name).model_dump(mode="json"),
+            "settings": method.settings.parse(options[method.name], where=method.name).model_dump(mode="json"),
             "seed": seed,
             "code": code_version(),
         }
@@ -43,14 +43,15 @@ def plan(
     pooled = {
         method.name: Step(POOLED, method.name, data_digests(cohort, clinical=False) | common[method.name])
         for method in methods
-        if method.pools_cancers and len(cohort.cancers) > 1
+        if method.pooled and len(cohort.cancers) > 1
     }
     others = {"other cohorts": digest([cohort.cube.attrs["study"].get(OTHER_COHORTS), cohort.inputs(OTHER_COHORTS)])}
     each = []
     for cancer in cohort.cancers:
         data = data_digests(cohort.within(cancer), clinical=True)
         for method in methods:
-            earlier = {"pooled step": pooled[method.name].key} if method.name in pooled else {}
-            extra = earlier | (others if method.reads_other_cohorts else {})
+            needs = method.needs(method.settings(**common[method.name]["settings"]))
+            earlier = {"pooled step": pooled[method.name].key} if needs and method.name in pooled else {}
+            extra = earlier | (others if method.reads.other_cohorts else {})
             each.append(Step(cancer, method.name, data | common[method.name] | extra))
     return list(pooled.values()), each

@@ -17,8 +17,9 @@ from hnsc_dist.storage import Folder, Uri
 def load_model(where: Uri) -> Model:
     """From a model's folder or file. The name "published" gives the gene-pair paper's own signature."""
     folder = Folder(where)
-    if str(where) == "published" and not folder.exists():
-        return METHODS["gene_pairs"].package.PUBLISHED
+    named = {name: model for method in METHODS.values() for name, model in method.named_models.items()}
+    if str(where) in named and not folder.exists():
+        return named[str(where)]
     file = folder if folder.uri.endswith(".json") else folder / MODEL_FILE
     if not file.exists():
         below = [
@@ -41,10 +42,10 @@ def load_model(where: Uri) -> Model:
             f"{file.uri} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             f"Upgrade hnsc-dist."
         )
-    package = METHODS[method_name(method, file.uri)].package
-    if not hasattr(package, "Model"):
+    model = METHODS[method_name(method, file.uri)].model
+    if model is None:
         raise UserError(f"{file.uri}: the method '{method}' has no model.")
-    return package.Model.parse(content, where=file.uri)
+    return model.parse(content, where=file.uri)
 
 
 def predict(model: Model | Uri, source: StudySource, out: Uri, *, cancers: Sequence[str] | None = None) -> Run:

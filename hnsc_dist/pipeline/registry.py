@@ -1,43 +1,14 @@
-"""The methods that a run knows."""
+"""The declarations of the registered methods, by the names that users type."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
+from hnsc_dist import methods
+from hnsc_dist.contracts.method import Method
 from hnsc_dist.errors import UserError, suggest
 
-
-@dataclass(frozen=True)
-class Method:
-    """Its package has ``Settings`` and ``run``; one that pools cancers also has ``discover`` and ``Discovery``."""
-
-    name: str
-    title: str
-    effort: int = 1
-    """How long a cancer takes, beside the other methods. The longest start first."""
-    pools_cancers: bool = False
-    numbers_groups: bool = False
-    """Its ``run`` takes `earlier`, so that its numbered groups keep their names between runs."""
-    reads_other_cohorts: bool = False
-
-    @property
-    def package(self) -> ModuleType:
-        return import_module(f"hnsc_dist.methods.{self.name}")
-
-
-METHODS = {
-    method.name: method
-    for method in (
-        Method("tci", "Drivers (TCI)", effort=2, pools_cancers=True, numbers_groups=True),
-        Method("casp", "CasP", effort=6, numbers_groups=True),
-        Method("iwhmb", "IWHMB", effort=3, numbers_groups=True, reads_other_cohorts=True),
-        Method("autoencoder", "Autoencoder", effort=4),
-        Method("gene_pairs", "Gene pairs"),
-        Method("combined", "Combined", effort=5),
-    )
-}
+METHODS: dict[str, Method[Any]] = {name: import_module(f"{methods.__name__}.{name}").METHOD for name in methods.__all__}
 TITLES = {name: method.title for name, method in METHODS.items()} | {"clinical": "Clinical"}
 
 
@@ -50,12 +21,12 @@ def method_name(given: str, where: str) -> str:
 
 def checked_options(given: Mapping[str, Any], where: str) -> dict[str, dict[str, Any]]:
     """A study file's `methods`, with every key checked before any work starts."""
-    options = {method_name(name, f"{where}, at methods"): own or {} for name, own in given.items()}
-    for name, own in options.items():
-        METHODS[name].package.Settings.parse(own, where=f"{where}, under methods.{name}")
+    options = {method_name(name, f"{where}, at methods"): settings or {} for name, settings in given.items()}
+    for name, settings in options.items():
+        METHODS[name].settings.parse(settings, where=f"{where}, under methods.{name}")
     return options
 
 
-def choose(names: Sequence[str] | None) -> list[Method]:
+def choose(names: Sequence[str] | None) -> list[Method[Any]]:
     wanted = {method_name(name, "--method") for name in names or METHODS}
     return [method for name, method in METHODS.items() if name in wanted]

@@ -3,11 +3,13 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import xarray as xr
 
 import hnsc_dist as hd
+from hnsc_dist.pipeline.registry import METHODS
 from tests.conftest import command, read_tsv, tables_of
 
 TCI = {"methods": ["tci"]}
@@ -83,10 +85,10 @@ def test_subtypes_keep_their_names_and_the_run_says_what_moved(planted, tmp_path
 
 
 def test_a_failed_cancer_does_not_end_the_run_and_is_tried_again(study, tmp_path, monkeypatch):
-    real = hd.tci.run
-    monkeypatch.setattr(
-        hd.tci, "run", lambda cohort, **options: real(cohort, **options) if "HNSC" in cohort.cancers else 1 / 0
-    )
+    def run_or_fail(cohort, **options):
+        return hd.tci.run(cohort, **options) if "HNSC" in cohort.cancers else 1 / 0
+
+    monkeypatch.setitem(METHODS, "tci", replace(hd.tci.METHOD, run=run_or_fail))
     run = hd.run(study, tmp_path / "out", **TCI)
     assert [(step["cancer"], step["reason"]) for step in run.failed] == [
         ("LUSC", "ZeroDivisionError: division by zero")

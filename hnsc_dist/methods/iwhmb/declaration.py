@@ -1,0 +1,13 @@
+from hnsc_dist.contracts.method import Method, Reads
+from hnsc_dist.methods.iwhmb.analysis import run
+from hnsc_dist.methods.iwhmb.settings import Settings
+
+METHOD = Method(
+    name="iwhmb",
+    title="IWHMB",
+    settings=Settings,
+    run=run,
+    reads=Reads(layers=("expression", "mutations", "copy_number"), other_cohorts=True),
+    effort=3,
+    numbers_groups=True,
+)
