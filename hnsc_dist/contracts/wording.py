@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from hnsc_dist.stats.subtypes import Subtypes
+from hnsc_dist.errors import Skipped, listing
+from hnsc_dist.stats.stability import CONTINUUM, DISTINCT
+from hnsc_dist.stats.subtypes import ARTIFACT, Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
 
 ALPHA = 0.05
@@ -22,25 +24,38 @@ def corrected_sentence(p: float) -> str:
     return f" Their survival {verdict} (corrected p = {format_p(p)})." if pd.notna(p) else ""
 
 
-def survival_sentence(survival: GroupSurvival | str) -> str:
-    if isinstance(survival, str):
+def survival_sentence(survival: GroupSurvival | Skipped | str) -> str:
+    if not isinstance(survival, GroupSurvival):
         return f"Their survival was not compared: {survival}."
     verdict = "differs" if survival.p <= ALPHA else "does not differ detectably"
     return f"Their overall survival {verdict} (log-rank p = {format_p(survival.p)})."
 
 
 def groups_sentence(subtypes: Subtypes, basis: str) -> str:
-    sizes = ", ".join(map(str, subtypes.groups.value_counts().sort_index()))
+    """The grade of the groups in words, what else they follow, and the other numbers of groups that are supported."""
+    sizes = f"({', '.join(map(str, subtypes.groups.value_counts().sort_index()))} patients)"
+    k, follows = subtypes.k, subtypes.follows
+    distinct, reproducible = subtypes.other_ks(DISTINCT), subtypes.other_ks(CONTINUUM)
     if subtypes.stable:
-        verdict = f"By {basis}, the tumors form {subtypes.k} stable subtypes ({sizes} patients)."
-    elif subtypes.consensus.attrs["stable"]:
-        verdict = f"By {basis}, the {subtypes.k} groups asked for ({sizes} patients) are not stable."
+        verdict = f"the tumors form {k} stable subtypes {sizes}"
+    elif subtypes.grade == ARTIFACT:
+        verdict = f"the {k} groups {sizes} only follow {follows}, and are no subtypes"
+    elif subtypes.grade == CONTINUUM and distinct:
+        verdict = f"the {k} groups asked for {sizes} are reproducible, but not all are distinct"
+    elif subtypes.grade == CONTINUUM:
+        verdict = f"the tumors form no stable clusters but a continuum, which divides reproducibly into {k} {sizes}"
+    elif distinct or reproducible:
+        verdict = f"the {k} groups asked for {sizes} are not stable"
     else:
-        verdict = (
-            f"By {basis}, the tumors form no stable clusters, so the {subtypes.k} groups shown ({sizes} patients) "
-            "are exploratory."
-        )
-    return verdict
+        verdict = f"the tumors form no stable clusters, so the {k} groups shown {sizes} are exploratory"
+    sentences = [f"By {basis}, {verdict}."]
+    if follows and subtypes.grade != ARTIFACT:
+        sentences.append(f"They follow {follows}.")
+    if distinct:
+        sentences.append(f"There are distinct groups at k = {listing(distinct, 8)}.")
+    if reproducible:
+        sentences.append(f"The division is also reproducible at k = {listing(reproducible, 8)}.")
+    return " ".join(sentences)
 
 
 def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:

@@ -91,8 +91,8 @@ def enriched_events(events: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
         hits, size, p = values[inside].sum(axis=0), assayed[inside].sum(axis=0), np.ones(len(total))
         shares = {"in_group": hits / size.clip(1), "elsewhere": (carriers - hits) / (total - size).clip(1)}
         for drawn, among in np.unique([size, total], axis=1).T:
-            own = (size == drawn) & (total == among)
-            p[own] = hypergeometric_tail(hits[own], carriers[own], int(drawn), int(among))
+            alike = (size == drawn) & (total == among)
+            p[alike] = hypergeometric_tail(hits[alike], carriers[alike], int(drawn), int(among))
         parts.append(pd.DataFrame({"group": group, "event": events.columns, **shares, "p": p}))
     table = pd.concat(parts, ignore_index=True)
     return table.assign(q=q_values(table["p"])).sort_values("p", kind="stable", ignore_index=True)

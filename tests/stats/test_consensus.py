@@ -43,7 +43,7 @@ def test_consensus_agrees_with_consensusclusterplus():
     assert result["area"].item() == pytest.approx(np.mean([(below <= b / 100 + 1e-7).mean() for b in range(1, 101)]))
 
 
-@pytest.mark.parametrize("algorithm", ["ward", "kmeans"])
+@pytest.mark.parametrize("algorithm", ["spectral", "ward", "kmeans"])
 @pytest.mark.parametrize("clusters", [2, 3, 5])
 def test_planted_clusters_are_chosen(algorithm, clusters):
     rng = np.random.default_rng(clusters)
@@ -54,7 +54,7 @@ def test_planted_clusters_are_chosen(algorithm, clusters):
     assert adjusted_rand_score(truth, result["labels"].sel(k=clusters, sample=x.index)) > 0.95
 
 
-@pytest.mark.parametrize("algorithm", ["ward", "kmeans", "average"])
+@pytest.mark.parametrize("algorithm", ["spectral", "ward", "kmeans", "average"])
 @pytest.mark.parametrize("stretch", [1, 10], ids=["round", "elongated"])
 def test_one_cloud_has_no_stable_clusters(algorithm, stretch):
     x = np.random.default_rng(0).normal(size=(200, 30)) * np.r_[stretch, np.ones(29)]
@@ -63,7 +63,7 @@ def test_one_cloud_has_no_stable_clusters(algorithm, stretch):
 
 def test_impossible_requests_are_refused_before_any_work():
     x = np.ones((6, 3))
-    with pytest.raises(hd.UserError, match="k = 8 is more than the 4 samples"):
+    with pytest.raises(hd.UserError, match="k = 8 is more than the 3 samples"):
         hd.stats.consensus_cluster(x)
     with pytest.raises(hd.UserError, match="missing"):
         hd.stats.consensus_cluster(x * np.nan, [2])

@@ -152,7 +152,7 @@ def consensus(subtypes: Subtypes) -> Figure:
         panels["cdf"].plot(cdf["consensus"], cdf.sel(k=k), label=f"k = {k}", **style)
     panels["cdf"].axvspan(0.1, 0.9, color=GRAY, alpha=0.07, linewidth=0)
     panels["cdf"].set(
-        xlabel="Consensus", ylabel="Share of pairs", title="Flat in the band means stable", ylim=(0, 1), xlim=(0, 1)
+        xlabel="Consensus", ylabel="Share of pairs", title="Pairs in the band are ambiguous", ylim=(0, 1), xlim=(0, 1)
     )
     panels["cdf"].legend(loc="lower right", ncols=2)
     return figure

@@ -9,15 +9,24 @@ import pandas as pd
 from hnsc_dist.annotation.describe import FDR, Description
 from hnsc_dist.contracts.wording import format_p
 from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.errors import Skipped
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.figures.survival import kaplan_meier
-from hnsc_dist.stats import consensus
-from hnsc_dist.stats.subtypes import Subtypes
+from hnsc_dist.stats import stability
+from hnsc_dist.stats.subtypes import ARTIFACT, Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
 
+_EVIDENCE = "k chosen grade smallest recurrence weakest valley p_valley p_crossing follows".split()
+_VERDICTS = {
+    stability.DISTINCT: "These groups are stable.",
+    stability.CONTINUUM: "These groups are reproducible parts of a continuum, without sharp boundaries.",
+    stability.NOTHING: "These groups are not stable: treat them as exploratory.",
+    ARTIFACT: "These groups are no subtypes: the table below says what they follow.",
+}
 
-def tracks(clinical: pd.DataFrame, subtypes: Subtypes | str | None = None) -> pd.DataFrame:
+
+def tracks(clinical: pd.DataFrame, subtypes: Subtypes | Skipped | str | None = None) -> pd.DataFrame:
     shown = clinical.reindex(columns=["hpv"]).rename(columns={"hpv": "HPV"})
     if isinstance(subtypes, Subtypes):
         shown.insert(0, "group", subtypes.groups)
@@ -25,9 +34,9 @@ def tracks(clinical: pd.DataFrame, subtypes: Subtypes | str | None = None) -> pd
 
 
 def survival_blocks(
-    survival: GroupSurvival | str, name: str, what: str, endpoint: str = "os", test: str | None = None
+    survival: GroupSurvival | Skipped | str, name: str, what: str, endpoint: str = "os", test: str | None = None
 ) -> Iterator[Block]:
-    if isinstance(survival, str):
+    if not isinstance(survival, GroupSurvival):
         yield Text(f"Survival was not compared: {survival}.")
     else:
         label = ENDPOINTS[endpoint].capitalize()
@@ -74,19 +83,19 @@ def left_out_table(result: Any) -> Table:
 
 
 def subtype_blocks(
-    subtypes: Subtypes | str, prefix: str = "", endpoint: str = "os", test: str | None = None
+    subtypes: Subtypes | Skipped | str, prefix: str = "", endpoint: str = "os", test: str | None = None
 ) -> Iterator[Block]:
-    if isinstance(subtypes, str):
+    if not isinstance(subtypes, Subtypes):
         yield Text(f"There are no subtypes: {subtypes}.")
         return
-    verdict = (
-        "These groups are stable." if subtypes.stable else "These groups are not stable: treat them as exploratory."
-    )
-    caption = f"How often each pair of tumors fell in one cluster. {verdict}"
+    caption = f"How often each pair of tumors fell in one cluster. {_VERDICTS[subtypes.grade]}"
     yield Picture(f"{prefix}consensus", caption, partial(heatmaps.consensus, subtypes))
     yield from survival_blocks(subtypes.survival, f"{prefix}survival", "the groups", endpoint, test)
+    evidence = subtypes.evidence[_EVIDENCE]
     yield Table(
-        "The evidence for each k, which never includes survival. Stable means ambiguity at most "
-        f"{consensus.MAX_AMBIGUITY}, separation at least {consensus.MIN_SEPARATION}, and no tiny cluster.",
-        subtypes.evidence,
+        "The evidence for each k, which never includes survival. A continuum's groups recur between halves of the "
+        f"cohort ({stability.MIN_RECURRENCE} or more). Of distinct groups even the weakest recurs "
+        f"({stability.MIN_WEAKEST}), and valleys lie between all ({stability.MIN_VALLEY:.2f} deep). The p-values set "
+        "the valley, and the links that cross between groups, against single clouds of the same shape.",
+        evidence if evidence["follows"].any() else evidence.drop(columns="follows"),
     )
