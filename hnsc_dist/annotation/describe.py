@@ -5,20 +5,21 @@ These tests describe. Where the groups were made from the data tested, their p-v
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.lookalikes import Suspect, clinical_suspects, lookalike
 from hnsc_dist.annotation.tumor_scores import tumor_scores
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported, UserError, suggest
+from hnsc_dist.errors import Skipped, Unsupported, UserError, suggest
 from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.enrichment import Membership
-from hnsc_dist.stats.subtypes import survival_or_reason
+from hnsc_dist.stats.subtypes import Explain, survival_or_reason
 from hnsc_dist.stats.survival import GroupSurvival, adjusted_p
 
 FDR = 0.05
@@ -61,7 +62,7 @@ def agreement(labelings: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Description:
-    survival: GroupSurvival | str
+    survival: GroupSurvival | Skipped | str
     p_adjusted: float
     """Of the difference in survival once HPV status is allowed for; NaN where that is unknown."""
     clinical: pd.DataFrame
@@ -76,10 +77,12 @@ class Description:
 
 def _recurrent(calls: pd.DataFrame, kinds: dict[int, str]) -> pd.DataFrame:
     """1 or 0 for each event with enough carriers; NaN where its gene was not assayed."""
-    tables = []
+    values, tables = calls.to_numpy(), []
     for value, kind in kinds.items():
-        own = calls.loc[:, (calls == value).sum() >= _LEAST_CARRIERS]
-        tables.append((own == value).astype("float32").where(own.notna()).add_suffix(f" {kind}"))
+        recurrent = (values == value).sum(axis=0) >= _LEAST_CARRIERS
+        kept = values[:, recurrent]
+        events = np.where(np.isnan(kept), kept, kept == value)
+        tables.append(pd.DataFrame(events, calls.index, [f"{gene} {kind}" for gene in calls.columns[recurrent]]))
     return pd.concat(tables, axis=1)
 
 
@@ -112,24 +115,52 @@ class Describer:
         return gene_sets(self.cohort, self.expression.columns)
 
     @cached_property
-    def _genome(self) -> tuple[list[pd.DataFrame], pd.DataFrame]:
-        """The recurrent events of each layer, and each patient's burden."""
-        mutations, copies = (
-            layers.load_or_empty(self.cohort, "mutations"),
-            layers.load_or_empty(self.cohort, "copy_number"),
-        )
-        events = [_recurrent(mutations, {1: "mutated"}), _recurrent(copies, {2: "amplified", -2: "deleted"})]
-        burden = {
-            "mutated genes": (mutations == 1).sum(axis=1),
-            "share of genes with a copy-number change": (copies.abs() > 0).sum(axis=1) / copies.count(axis=1),
+    def mutations(self) -> pd.DataFrame:
+        return layers.load_or_empty(self.cohort, "mutations").astype(np.float32, copy=False)
+
+    @cached_property
+    def copy_number(self) -> pd.DataFrame:
+        return layers.load_or_empty(self.cohort, "copy_number").astype(np.float32, copy=False)
+
+    @cached_property
+    def _recurrent_events(self) -> list[pd.DataFrame]:
+        return [
+            _recurrent(self.mutations, {1: "mutated"}),
+            _recurrent(self.copy_number, {2: "amplified", -2: "deleted"}),
+        ]
+
+    @cached_property
+    def burdens(self) -> pd.DataFrame:
+        copies = self.copy_number.to_numpy()
+        changed = (np.abs(copies) > 0).sum(axis=1) / np.maximum((~np.isnan(copies)).sum(axis=1), 1)
+        burdens = {
+            "mutated genes": pd.Series((self.mutations.to_numpy() == 1).sum(axis=1), self.mutations.index),
+            "share of genes with a copy-number change": pd.Series(changed, self.copy_number.index),
         }
-        return [table for table in events if table.size], pd.DataFrame(burden).astype(float)
+        return pd.DataFrame(burdens).astype(float)
+
+    def lookalikes(self, *further: Suspect, of_mutations: bool = False) -> Explain:
+        """For `find_subtypes`: a function that says what simpler thing a grouping follows.
+
+        Carriers and burden explain groups away only if these were made `of_mutations`. That subtypes of expression
+        follow a gene is a finding.
+        """
+        suspects = [*further, *clinical_suspects(self.cohort.clinical), *clinical_suspects(self.scores)]
+        if len(self.mutations):
+            panels = pd.Series(self.cohort.samples_in("mutations")["panel"].to_numpy(), self.mutations.index, object)
+            carriers = self._recurrent_events[0].rename(columns=lambda event: event.removesuffix(" mutated"))
+            suspects += [
+                Suspect("the gene panel", panels),
+                Suspect("mutation burden", self.burdens["mutated genes"], of_mutations),
+                Suspect("the carriers of", carriers, of_mutations),
+            ]
+        return partial(lookalike, suspects)
 
     def _events(self, groups: pd.Series) -> pd.DataFrame:
         tables = [
             enriched_events(events, groups[groups.index.isin(events.index)])
-            for events in self._genome[0]
-            if groups.index.isin(events.index).any()
+            for events in self._recurrent_events
+            if events.size and groups.index.isin(events.index).any()
         ]
         if not tables:
             return pd.DataFrame(columns=["group", "event", "in_group", "elsewhere", "p", "q"])
@@ -159,13 +190,11 @@ class Describer:
             survival=survival_or_reason(groups, self.outcome),
             p_adjusted=adjusted_p(groups, hpv, self.outcome),
             clinical=compare_columns(
-                variables.join(self._genome[1].join(self.scores, how="outer"), rsuffix=" (computed)"), groups
+                variables.join(self.burdens.join(self.scores, how="outer"), rsuffix=" (computed)"), groups
             ),
             events=self._events(groups),
             markers=markers,
-            pathways=_enriched(
-                self._sets if len(markers) else None, {group: own["gene"] for group, own in markers.groupby("group")}
-            ),
+            pathways=_enriched(self._sets if len(markers) else None, dict(list(markers.groupby("group")["gene"]))),
             agreement=pd.DataFrame({"labeling": ari.index, "adjusted_rand_index": ari.to_numpy()}),
         )
 
@@ -173,5 +202,28 @@ class Describer:
 def describe_groups(
     cohort: Cohort, groups: pd.Series, *, labelings: pd.DataFrame | None = None, endpoint: str = "os"
 ) -> Description:
-    """`groups` is by patient. `labelings` are by default the clinical columns named like "subtype" or "cluster"."""
+    """Describe any groups of patients by their survival, clinic, genome, marker genes and pathways.
+
+    Parameters
+    ----------
+    cohort
+        The patients.
+    groups
+        Each patient's group. Patients without one are left out.
+    labelings
+        Other groupings by patient, to compare with; by default the clinical columns named like "subtype" or "cluster".
+    endpoint
+        On which survival is compared.
+
+    Returns
+    -------
+    Description
+        With `survival`, and the tables `clinical`, `events`, `markers`, `pathways` and `agreement`.
+
+    Examples
+    --------
+    >>> description = hd.describe_groups(cohort, cohort.clinical["hpv"])
+    >>> list(description.markers)
+    ['group', 'gene', 'difference', 't', 'p', 'q']
+    """
     return Describer(cohort, endpoint)(groups, labelings)

@@ -15,19 +15,19 @@ def _sweep(factor: np.ndarray, target: np.ndarray, gram: np.ndarray) -> np.ndarr
     for fit in range(fits):
         for first in range(0, items, _TILE):
             for a in range(k):
-                own, wanted = factor[fit, a, first : first + _TILE], target[fit, a, first : first + _TILE]
-                for i in range(len(own)):
+                current, wanted = factor[fit, a, first : first + _TILE], target[fit, a, first : first + _TILE]
+                for i in range(len(current)):
                     pull[i] = wanted[i]
                 for b in range(k):
                     other, weight = factor[fit, b, first : first + _TILE], gram[fit, a, b]
-                    for i in range(len(own)):
+                    for i in range(len(current)):
                         pull[i] -= weight * other[i]
                 curvature = max(gram[fit, a, a], np.float32(1e-20))
                 inverse, total = np.float32(1) / curvature, zero
-                for i in range(len(own)):
-                    step = max(own[i] + pull[i] * inverse, zero) - own[i]
+                for i in range(len(current)):
+                    step = max(current[i] + pull[i] * inverse, zero) - current[i]
                     total += step * (pull[i] + pull[i] - curvature * step)
-                    own[i] += step
+                    current[i] += step
                 fall[fit] += total
     return fall
 

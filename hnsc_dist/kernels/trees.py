@@ -125,10 +125,10 @@ def consensus_matrix(labels: np.ndarray) -> np.ndarray:
     for i in range(n):
         together[:], drawn[:] = 0, 0
         for r in range(resamples):
-            row, own = labels[r], labels[r, i]
-            if own != NOT_DRAWN:
+            row, label = labels[r], labels[r, i]
+            if label != NOT_DRAWN:
                 for j in range(n):
-                    together[j] += row[j] == own
+                    together[j] += row[j] == label
                     drawn[j] += row[j] != NOT_DRAWN
         out = consensus[i]
         for j in range(n):
