@@ -1,5 +1,6 @@
 """Whether groups are only a batch, a gene panel, sex, purity, mutation burden or the carriers of a gene."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ from hnsc_dist.stats.subtypes import Lookalike
 
 MIN_KAPPA = 0.7
 _LEAST_KNOWN, _MOST_LEVELS_A_PATIENT = 0.5, 0.2
-_BATCH = r"(?i)(?:^|[ ._])(?:batch|plate|platform|center|centre|sequencer|tissue.source.site)(?:$|[ ._]|id)"
-_PURITY = r"(?i)purity"
+_BATCH = re.compile(r"(?i)(?:^|[ ._])(?:batch|plate|platform|center|centre|sequencer|tissue.source.site)(?:$|[ ._]|id)")
+_PURITY = re.compile(r"(?i)purity")
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,9 @@ def _likeness(suspect: Suspect, groups: pd.Series) -> tuple[float, str]:
 def clinical_suspects(table: pd.DataFrame) -> list[Suspect]:
     """Sex, and the columns that are named like a batch or like purity."""
     suspects = [Suspect("sex", table["sex"])] if "sex" in table else []
-    for name in table.columns[table.columns.str.contains(_BATCH)]:
+    for name in filter(_BATCH.search, table.columns):
         suspects.append(Suspect(f"the batch ({name})", table[name].astype(object)))
-    for name in table.columns[table.columns.str.contains(_PURITY)]:
+    for name in filter(_PURITY.search, table.columns):
         suspects.append(Suspect(f"tumor purity ({name})", pd.to_numeric(table[name], errors="coerce").astype(float)))
     return suspects
 
