@@ -2,6 +2,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 from sklearn.svm import SVR
@@ -78,7 +79,7 @@ def test_the_sets_highest_in_hpv_negative_tumors_are_the_papers(hnsc):
 def test_a_cancer_without_expression_gets_scores_and_subtypes_and_a_reason(pancan):
     result = hd.iwhmb.run(pancan.within("SARC"))
     assert result.scores.shape[1] == 50 and result.patients["group"].nunique() > 1
-    assert "tumors with expression" in result.related
+    assert "tumors with expression" in result.related.reason
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +158,36 @@ def test_contexts_come_from_the_maf_or_a_genome_and_a_wrong_build_is_refused(tmp
     assert spectrum(path=variants.assign(CONTEXT=["AACGT", "acgtt", "TTAGC"])) == expected
     with pytest.raises(hd.UserError, match="genome build"):
         spectrum(path=variants.assign(start=2), genome=tmp_path / "genome.fa")
+
+
+@pytest.mark.parametrize("setting", ["confirm_in: secnd", "predictors: [PATHWAY_X]"])
+def test_a_mistyped_name_is_an_error_and_not_a_skipped_step(two_cancers, setting):
+    with pytest.raises(hd.UserError, match=setting.partition(":")[0]) as raised:
+        hd.iwhmb.run(two_cancers.cohort.within("HNSC"), **yaml.safe_load(setting))
+    assert not isinstance(raised.value, hd.Unsupported)
+
+
+def test_a_gene_off_the_panel_is_not_wild_type():
+    sets = {name: [f"{name}{number}" for number in range(20)] for name in "ABCD"}
+    genes = [gene for name in "ABCD" for gene in sets[name]]
+    mutated = pd.DataFrame(0.0, ["exome", "panel", "other panel"], genes)
+    mutated[["A0", "B0", "B1"]] = 1.0
+    mutated.loc[["panel", "other panel"], sets["A"][5:] + sets["D"][1:]] = np.nan
+    burden = hd.iwhmb.scores(mutated, sets)
+    assert burden.whmb.loc["exome"].to_dict() == {"A": 1 / 20, "B": 2 / 20, "C": 0}
+    assert burden.whmb.loc["panel"].to_dict() == {"A": 1 / 5, "B": 2 / 20, "C": 0}
+    assert burden.unscored.tolist() == ["D"]
+    # One panel for all leaves no missing value: the other genes are just not there.
+    alone = hd.iwhmb.scores(mutated[1:].dropna(axis=1), sets, on_panel=True)
+    pd.testing.assert_frame_equal(alone.whmb, burden.whmb[1:])
+
+
+def test_on_a_real_panel_scores_follow_mutation_count_less_and_carriers_are_no_subtypes(shared, tmp_path):
+    study = {"cbioportal": shared / "data/native/cbioportal/hnc_mskcc_2016"}
+    study["knowledge"] = {"pathways": shared / "data/genesets/hallmark.v7.0.symbols.gmt"}
+    result = hd.iwhmb.run(hd.cohort(hd.ingest(study, tmp_path / "cube")))
+    count = result.counts["variants"].rank()
+    raw, scored = (table.rank().corrwith(count).abs().median() for table in (result.burden.whmb, result.scores))
+    assert scored < raw and "gene panels" in result.findings[0].claim
+    assert not result.subtypes.evidence["stable"].any()
+    assert result.subtypes.evidence["follows"].str.contains("carriers|burden").any()

@@ -1,37 +1,29 @@
 """The paper's Methods, in order. Each step after the scores gives its result, or the reason that there is none."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection
 from math import nan
-from typing import Any, TypeVar
 
 import pandas as pd
+from pydantic import Field, InstanceOf
 
 from hnsc_dist.annotation.describe import Describer, enriched_sets
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.result import genes_left_out, patients_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.errors import Unsupported, suggest
+from hnsc_dist.errors import Unsupported, UserError, attempt, suggest
 from hnsc_dist.methods.iwhmb.associations import associations
 from hnsc_dist.methods.iwhmb.bridges import Bridges, find_bridges
-from hnsc_dist.methods.iwhmb.burden import Burden, scores
+from hnsc_dist.methods.iwhmb.burden import Burden, on_panels, scores
 from hnsc_dist.methods.iwhmb.communities import MAX_GENES, find_communities
 from hnsc_dist.methods.iwhmb.related import Related, confirmed, related_genes
 from hnsc_dist.methods.iwhmb.response import predict_response
 from hnsc_dist.methods.iwhmb.result import IwhmbResult, Programs
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.networks import Network
-from hnsc_dist.stats.subtypes import find_subtypes
+from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
 
-T = TypeVar("T")
 _ENOUGH_TO_CORRELATE = 20
-
-
-def _or_reason(step: Callable[[], T]) -> T | str:
-    try:
-        return step()
-    except Unsupported as reason:
-        return str(reason).rstrip(".")
 
 
 def _burden(cohort: Cohort, mutated: pd.DataFrame, sets: pd.DataFrame, settings: Settings) -> tuple[Burden, str]:
@@ -45,6 +37,7 @@ def _burden(cohort: Cohort, mutated: pd.DataFrame, sets: pd.DataFrame, settings:
         layers.without_outliers(cohort, expression) if correlated else None,
         min_correlation=settings.min_correlation,
         centrality=settings.centrality,
+        on_panel=on_panels(cohort),
     )
     if edges is None:
         return burden, "with equal weights, since the study has no 'interactions'"
@@ -59,7 +52,7 @@ def _programs(cohort: Cohort, related: Related, burden: Burden, settings: Settin
     edges = [layers.need_knowledge(cohort, "interactions", "this step"), cohort.knowledge("regulons")]
     network = Network.of(pd.concat(edges))
     z = layers.standardized(layers.load(cohort, "expression", related.names[:MAX_GENES]))
-    communities = find_communities(z, network, related, burden.iwhmb, settings, seed)
+    communities = find_communities(z, network, related, burden.complete, settings, seed)
 
     def bridges() -> Bridges:
         immune = network.nodes.intersection(layers.need_knowledge(cohort, "immune_genes", "this step")["gene"])
@@ -69,81 +62,126 @@ def _programs(cohort: Cohort, related: Related, burden: Burden, settings: Settin
     modules = communities.modules.add_prefix("community ")
     lists = {name: communities.members(number) for name, number in zip(modules, communities.modules, strict=True)}
     enrichment = enriched_sets(cohort, lists, related.genes.index)
-    return Programs(communities, associations(modules, cohort, seed), enrichment, _or_reason(bridges))
+    return Programs(communities, associations(modules, cohort, seed), enrichment, attempt(bridges))
 
 
-@one_blas_thread
-def run(
-    cohort: Cohort,
-    *,
-    seed: int = 0,
-    others: Mapping[str, Cohort] | None = None,
-    earlier: pd.DataFrame | None = None,
-    **options: Any,
-) -> IwhmbResult:
+def check(cohort: Cohort, settings: Settings, others: Collection[str] | None = None) -> None:
+    """Refuse settings that name a cohort or a gene set that the study lacks."""
+    if settings.confirm_in is not None:
+        names = cohort.others() if others is None else others
+        if settings.confirm_in not in names:
+            remedy = suggest(settings.confirm_in, names) if names else "The study has none."
+            raise UserError(f"confirm_in is '{settings.confirm_in}', which is not one of other_cohorts. {remedy}")
+    if settings.predictors and (sets := cohort.knowledge("pathways")) is not None:
+        known = sets["set"].unique()
+        for name in sorted(set(settings.predictors) - set(known)):
+            raise UserError(f"predictors names '{name}', which is not a gene set. {suggest(name, known)}")
+
+
+def _subtypes(scored: pd.DataFrame, describer: Describer, options: "Options") -> Subtypes:
+    return find_subtypes(
+        scored,
+        describer.outcome,
+        k=options.k,
+        algorithm=options.clustering,
+        seed=options.seed,
+        like=None if options.earlier is None else options.earlier.set_index("patient")["group"],
+        explain=describer.lookalikes(of_mutations=True),
+    )
+
+
+def _left_out(cohort: Cohort, burden: Burden, related: Related | None) -> pd.DataFrame:
+    sequenced = cohort.patients.isin(burden.whmb.index)
+    tables = [
+        patients_left_out(cohort, ~sequenced, "not sequenced"),
+        genes_left_out(burden.unscored, "too few of its genes are on the panel").assign(kind="gene set"),
+    ]
+    if related:
+        unexpressed = cohort.features("expression").difference(related.genes.index)
+        without_expression = sequenced & ~cohort.patients.isin(related.patients)
+        tables += [
+            patients_left_out(cohort, without_expression, "no expression: scored, but not in the SVR"),
+            genes_left_out(unexpressed, "not expressed in half of the tumors"),
+            genes_left_out(related.names[MAX_GENES:], f"not among the {MAX_GENES:,} strongest, so in no community"),
+        ]
+    return pd.concat(tables, ignore_index=True)
+
+
+class Options(RunOptions, Settings):
+    others: dict[str, InstanceOf[Cohort]] | None = Field(
+        default=None, description="further cohorts by name; by default the study's `other_cohorts`"
+    )
+    earlier: pd.DataFrame | None = Field(
+        default=None, description="the `patients` of an earlier result, which lends its groups' names"
+    )
+
+
+@takes(Options, "iwhmb")
+def run(cohort: Cohort, options: Options) -> IwhmbResult:
     """Score pathway mutation burden and subtype by it; with expression, go on to related genes and bridge genes.
 
-    `others` are further cohorts by name, by default the study's `other_cohorts`. Response is predicted in each cohort
-    that records it. `earlier`, the `patients` of an earlier result, lends its subtypes' names. `options` are the
-    fields of `Settings`. Raises `Unsupported` without mutations or `pathways`.
+    Response is predicted in each cohort that records it.
+
+    Parameters
+    ----------
+    cohort
+        With mutations, and `pathways` among its knowledge.
+
+    Returns
+    -------
+    IwhmbResult
+        With the `scores`, the `subtypes`, and the `related` genes. A step that the data cannot support is `Skipped`.
+
+    Examples
+    --------
+    >>> result = hd.iwhmb.run(cohort)
+    >>> list(result.patients)
+    ['patient', 'group', 'variants', 'genes_in_sets', 'few_mutations', 'stable']
     """
-    settings = Settings.parse(options, where="The iwhmb settings")
-    sets, others = layers.need_knowledge(cohort, "pathways", "IWHMB"), cohort.others() if others is None else others
-    if settings.confirm_in not in (None, *others):
-        raise Unsupported(f"confirm_in must name one of other_cohorts. {suggest(str(settings.confirm_in), others)}")
+    settings, seed = options.only(Settings), options.seed
+    others = cohort.others() if options.others is None else options.others
+    check(cohort, settings, others)
+    sets = layers.need_knowledge(cohort, "pathways", "IWHMB")
     mutated = layers.load(cohort, "mutations", sets["gene"])
     if not (mutated > 0).any(axis=None):
         raise Unsupported("No gene of the 'pathways' is mutated. Check that the identifiers match.")
     burden, weighting = _burden(cohort, mutated, sets, settings)
-    scored, sequenced = burden.iwhmb, cohort.having("mutations")
-    like = None if earlier is None else earlier.set_index("patient")["group"]
-    subtypes = _or_reason(
-        lambda: find_subtypes(
-            scored, cohort.outcome("os"), k=settings.k, algorithm=settings.clustering, seed=seed, like=like
-        )
-    )
-    related, notes = _or_reason(lambda: related_genes(cohort, burden, settings, seed)), []
-    if settings.confirm_in and isinstance(related, Related) and len(related.names):
+    scored, sequenced, describer = burden.complete, cohort.having("mutations"), Describer(cohort)
+    subtypes = attempt(_subtypes, scored, describer, options)
+
+    related, notes = attempt(related_genes, cohort, burden, settings, seed), []
+    if settings.confirm_in and related and len(related.names):
         try:
             related = confirmed(related, burden, others[settings.confirm_in], seed)
         except Unsupported as reason:
             notes.append(f"The related genes were not confirmed: {reason}.")
-    programs = (
-        related if isinstance(related, str) else _or_reason(lambda: _programs(cohort, related, burden, settings, seed))
-    )
-    bridges = pd.Index([]) if isinstance(programs, str) or isinstance(programs.bridges, str) else programs.bridges.names
+    programs = attempt(_programs, cohort, related, burden, settings, seed) if related else related
+    bridges = programs.bridges.names if programs and programs.bridges else pd.Index([])
     treated = {
-        name: own
-        for name, own in {"this cohort": cohort, **others}.items()
-        if "response" in own.clinical.dropna(axis=1, how="all")
+        name: patients
+        for name, patients in {"this cohort": cohort, **others}.items()
+        if "response" in patients.clinical.dropna(axis=1, how="all")
     }
-    describer = Describer(cohort)
-    left_out = [patients_left_out(cohort, ~cohort.patients.isin(scored.index), "not sequenced")]
-    if isinstance(related, Related):
-        measured = cohort.features("expression")
-        left_out += [
-            patients_left_out(
-                sequenced, ~scored.index.isin(related.patients), "no expression: scored, but not in the SVR"
-            ),
-            genes_left_out(measured.difference(related.genes.index), "not expressed in half of the tumors"),
-            genes_left_out(related.names[MAX_GENES:], f"not among the {MAX_GENES:,} strongest, so in no community"),
-        ]
+    scored_genes = mutated.columns.isin(sets["gene"][sets["set"].isin(scored.columns)])
+    counts = {
+        "variants": sequenced["mutations"]["variants"].to_numpy(),
+        "genes_in_sets": (mutated.loc[:, scored_genes] > 0).sum(axis=1),
+    }
     return IwhmbResult(
         settings=settings,
         burden=burden,
         weighting=weighting,
-        counts=pd.DataFrame(
-            {"variants": sequenced["mutations"]["variants"].to_numpy(), "genes_in_sets": (mutated > 0).sum(axis=1)}
-        ),
+        on_panels=int(on_panels(cohort).sum()),
+        counts=pd.DataFrame(counts),
         clinical=sequenced.clinical,
         associations=associations(scored, cohort, seed),
         subtypes=subtypes,
-        p_best_k=nan if isinstance(subtypes, str) else subtypes.p_by_k(cohort.outcome("os")).min(),
-        description=None if isinstance(subtypes, str) else describer(subtypes.groups),
+        p_best_k=subtypes.p_by_k(describer.outcome).min() if subtypes else nan,
+        description=describer(subtypes.groups) if subtypes else None,
         tumor_scores=describer.scores,
         related=related,
         programs=programs,
         responses=predict_response(treated, bridges, cohort.knowledge("signatures"), settings, seed),
         notes=notes,
-        left_out=pd.concat(left_out, ignore_index=True),
+        left_out=_left_out(cohort, burden, related or None),
     )

@@ -39,11 +39,11 @@ def _by_group(scores: pd.DataFrame, groups: pd.Series, seed: int) -> pd.DataFram
     from scipy import stats
 
     values = scores.loc[groups.index]
-    parts, means = [own.to_numpy() for _, own in values.groupby(groups)], values.groupby(groups).mean()
+    parts, means = [part.to_numpy() for _, part in values.groupby(groups)], values.groupby(groups).mean()
     table = pd.DataFrame({"highest_in": means.idxmax()})
     with np.errstate(all="ignore"):
         if len(parts) == 2:
-            mean, spread = [own.mean(axis=0) for own in parts], [own.std(axis=0, ddof=1) for own in parts]
+            mean, spread = [part.mean(axis=0) for part in parts], [part.std(axis=0, ddof=1) for part in parts]
             t, p = stats.ttest_ind_from_stats(
                 mean[1], spread[1], len(parts[1]), mean[0], spread[0], len(parts[0]), equal_var=False
             )
@@ -84,5 +84,6 @@ def associations(scores: pd.DataFrame, cohort: Cohort, seed: int) -> pd.DataFram
         tables[SURVIVAL] = _by_survival(scores, outcome, seed).assign(patients=len(outcome))
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
-    table = pd.concat({name: own.assign(q=q_values(own["p"])) for name, own in tables.items()}, names=COLUMNS[:2])
+    corrected = {name: tests.assign(q=q_values(tests["p"])) for name, tests in tables.items()}
+    table = pd.concat(corrected, names=COLUMNS[:2])
     return table.reset_index().reindex(columns=COLUMNS).sort_values(["p", "p_paper"], ignore_index=True)

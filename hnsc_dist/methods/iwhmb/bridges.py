@@ -46,13 +46,13 @@ def _walks(seeds: pd.Index, network: Network, rng: np.random.Generator) -> np.nd
     """Scores from the seeds, then from random sets with the same degrees. A set's own genes score 0."""
     nodes = len(network.nodes)
     bins = np.empty(nodes, int)
-    bins[np.lexsort((rng.random(nodes), network.degree))] = (
-        np.arange(nodes) * max(1, nodes // _GENES_OF_LIKE_DEGREE) // nodes
-    )
+    by_degree = np.lexsort((rng.random(nodes), network.degree))
+    bins[by_degree] = np.arange(nodes) * max(1, nodes // _GENES_OF_LIKE_DEGREE) // nodes
     start = np.zeros((1 + _RANDOM_SEED_SETS, nodes), bool)
     start[0] = network.nodes.isin(seeds)
-    for own in np.unique(bins[start[0]]):
-        start[1:, bins == own] = rng.permuted(np.tile(start[0, bins == own], (_RANDOM_SEED_SETS, 1)), axis=1)
+    for number in np.unique(bins[start[0]]):
+        alike = bins == number
+        start[1:, alike] = rng.permuted(np.tile(start[0, alike], (_RANDOM_SEED_SETS, 1)), axis=1)
     scores = propagate(pd.DataFrame(start, columns=network.nodes), network, restart=RESTART, tolerance=1e-6)
     return np.where(start, 0, scores.to_numpy(np.float32) / np.float32(start[0].sum()))
 
@@ -61,19 +61,19 @@ def find_bridges(
     communities: Communities, immune: pd.DataFrame, network: Network, sets: pd.DataFrame, settings: Settings, seed: int
 ) -> Bridges:
     """`immune` is the expression of the immune genes in the network."""
-    numbers = [own for own in communities.modules if settings.community in (None, own)]
+    numbers = [number for number in communities.modules if settings.community in (None, number)]
     if not numbers:
         raise Unsupported(f"there is no community {settings.community}")
-    correlates = {own: _immune_correlates(immune, communities, own, settings.fdr) for own in numbers}
-    number = max(correlates, key=lambda own: len(correlates[own]))
+    correlates = {number: _immune_correlates(immune, communities, number, settings.fdr) for number in numbers}
+    number = max(correlates, key=lambda community: len(correlates[community]))
     if len(partners := correlates[number][:_MOST_IMMUNE_GENES]) < MIN_COMMUNITY:
         raise Unsupported(f"no community goes with {MIN_COMMUNITY} immune genes (|r| of {_LEAST_IMMUNE_R} or more)")
     rng, top = random_stream(seed, "bridges"), min(settings.top, int(_LARGEST_SHARE * len(network.nodes)) + 1)
     walks = [_walks(seeds, network, rng) for seeds in (communities.members(number), partners)]
-    listed = [(own >= np.partition(own, -top, axis=1)[:, [-top]]) & (own > 0) for own in walks]
+    listed = [(walk >= np.partition(walk, -top, axis=1)[:, [-top]]) & (walk > 0) for walk in walks]
     weaker = np.minimum(walks[0][0], walks[1][0])
     p = (walks[0] >= weaker).mean(axis=0) * (walks[1] >= weaker).mean(axis=0)
-    ranks = [pd.Series(-own[0]).rank(method="min").to_numpy(int) for own in walks]
+    ranks = [pd.Series(-walk[0]).rank(method="min").to_numpy(int) for walk in walks]
     columns = {"rank_from_community": ranks[0], "rank_from_immune": ranks[1], "degree": network.degree, "p": p}
     both = listed[0] & listed[1]
     overlap = pd.DataFrame(columns | {"q": q_values(p)}, network.nodes.rename("gene"))[both[0]].sort_values(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
@@ -37,16 +38,19 @@ class Communities:
         return self.genes.index[self.genes["community"] == number]
 
 
-def _modularity(edges: np.ndarray, labels: np.ndarray) -> float:
-    ends = labels[edges]
-    return float((ends[0] == ends[1]).mean() - ((np.bincount(ends.ravel()) / ends.size) ** 2).sum())
+def _modularity(graph: nx.Graph, labels: np.ndarray) -> float:
+    return float(nx.community.modularity(graph, [np.flatnonzero(labels == label).tolist() for label in set(labels)]))
+
+
+def _numbered_graph(network: Network) -> nx.Graph:
+    """Numbered nodes: the order of a set of names would differ between processes."""
+    return nx.Graph(np.array(network.edges).T.tolist())
 
 
 def _partition(
     number: int, z: np.ndarray, network: Network, k: int | None, seed: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """One seed's communities by each method, and how well the embedding tells held-out edges from other pairs."""
-    import networkx as nx
     from sklearn.metrics import roc_auc_score
 
     from hnsc_dist.kernels.graph_autoencoder import embed
@@ -63,13 +67,10 @@ def _partition(
     most = len(z) // MIN_COMMUNITY
     ks = [min(k, most)] if k else range(1, min(_LARGEST_K, most) + 1)
     cuts = [k_means(points, size, rng, starts=5) for size in ks]
-    louvain = np.empty(len(z), int)
-    # Numbered nodes: the order of a set of names would differ between processes.
-    for label, own in enumerate(
-        nx.community.louvain_communities(nx.Graph(edges.T.tolist()), seed=int(rng.integers(2**31)))
-    ):
-        louvain[list(own)] = label
-    return number_by_size(max(cuts, key=lambda cut: _modularity(edges, cut))), number_by_size(louvain), float(auc)
+    graph, louvain = _numbered_graph(network), np.empty(len(z), int)
+    for label, members in enumerate(nx.community.louvain_communities(graph, seed=int(rng.integers(2**31)))):
+        louvain[list(members)] = label
+    return number_by_size(max(cuts, key=lambda cut: _modularity(graph, cut))), number_by_size(louvain), float(auc)
 
 
 def module_score(z: pd.DataFrame) -> pd.Series:
@@ -88,8 +89,8 @@ def _drivers(modules: pd.DataFrame, labels: pd.Series, related: Related, scores:
         t = beta / np.sqrt(np.maximum(((y - x @ beta) ** 2).sum() / freedom * precision.diagonal(), 1e-300))
         r = t / np.sqrt(t**2 + freedom)
         perturbed = (related.coef.loc[labels.index[labels == number]].abs() > PERTURBED).mean()
-        own = {"community": number, "set": perturbed.index, "share_perturbed": perturbed.to_numpy(), "partial_r": r}
-        tables.append(pd.DataFrame(own | {"p": correlation_p(r, freedom + 2)}))
+        row = {"community": number, "set": perturbed.index, "share_perturbed": perturbed.to_numpy(), "partial_r": r}
+        tables.append(pd.DataFrame(row | {"p": correlation_p(r, freedom + 2)}))
     table = pd.concat(tables)
     return table.assign(q=q_values(table["p"])).sort_values("p", kind="stable", ignore_index=True)
 
@@ -108,12 +109,12 @@ def find_communities(
     # Of length 1: with hundreds of inputs of size 1, the first steps can switch every unit off for good.
     shared = unit_columns(z[network.nodes].to_numpy()).T, network, settings.communities, seed
     found, louvain, auc = zip(*map_tasks(_partition, range(_SEEDS), *shared, label="Communities"), strict=True)
-    edges, quality, best = np.array(network.edges), [], {}
+    graph, quality, best = _numbered_graph(network), [], {}
     for name, runs in {AUTOENCODER: found, LOUVAIN: louvain}.items():
-        best[name] = max(runs, key=lambda labels: _modularity(edges, labels))
+        best[name] = max(runs, key=lambda labels: _modularity(graph, labels))
         alike = agreement(pd.DataFrame(np.array(runs).T)).to_numpy()[np.triu_indices(_SEEDS, 1)].mean()
-        row = {"method": name, "communities": best[name].max(), "modularity": _modularity(edges, best[name])}
+        row = {"method": name, "communities": best[name].max(), "modularity": _modularity(graph, best[name])}
         quality.append(row | {"stability": alike, "edge_auc": np.mean(auc) if name == AUTOENCODER else np.nan})
     genes = pd.DataFrame({"community": best[AUTOENCODER], "louvain": best[LOUVAIN]}, network.nodes.rename("gene"))
-    modules = pd.DataFrame({number: module_score(z[own.index]) for number, own in genes.groupby("community")})
+    modules = pd.DataFrame({number: module_score(z[rows.index]) for number, rows in genes.groupby("community")})
     return Communities(genes, pd.DataFrame(quality), modules, _drivers(modules, genes["community"], related, scores))

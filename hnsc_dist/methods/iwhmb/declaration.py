@@ -1,5 +1,5 @@
 from hnsc_dist.contracts.method import Method, Reads
-from hnsc_dist.methods.iwhmb.analysis import run
+from hnsc_dist.methods.iwhmb.analysis import check, run
 from hnsc_dist.methods.iwhmb.settings import Settings
 
 METHOD = Method(
@@ -8,6 +8,7 @@ METHOD = Method(
     settings=Settings,
     run=run,
     reads=Reads(layers=("expression", "mutations", "copy_number"), other_cohorts=True),
+    check=check,
     effort=3,
     numbers_groups=True,
 )

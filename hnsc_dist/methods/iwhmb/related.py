@@ -10,8 +10,8 @@ import xarray as xr
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import batches, map_tasks, random_stream
-from hnsc_dist.errors import Unsupported, suggest
-from hnsc_dist.methods.iwhmb.burden import Burden, weighted_burden
+from hnsc_dist.errors import Unsupported, listing
+from hnsc_dist.methods.iwhmb.burden import Burden, on_panels, weighted_burden
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.association import correlation_p, ranks, unit_columns
 from hnsc_dist.stats.fdr import empirical_p, q_values
@@ -49,8 +49,8 @@ class Related:
 
 def _predictors(burden: Burden, patients: pd.Index, settings: Settings) -> pd.Index:
     mutated = (burden.whmb.loc[patients] > 0).mean().sort_values(ascending=False, kind="stable")
-    for name in set(settings.predictors or []) - set(mutated.index):
-        raise Unsupported(f"predictors names '{name}', which is not a gene set. {suggest(name, mutated.index)}")
+    if len(unscored := burden.unscored.intersection(settings.predictors or [])):
+        raise Unsupported(f"the gene panel hardly covers the predictors {listing(unscored)}")
     if settings.predictors:
         return pd.Index(settings.predictors).unique()
     # A tumor's scores sum to 0, so the last set tells nothing that the others do not.
@@ -90,7 +90,7 @@ def related_genes(cohort: Cohort, burden: Burden, settings: Settings, seed: int)
     both = cohort.having("expression", "mutations")
     if len(both) < MIN_PATIENTS:
         raise Unsupported(f"they need {MIN_PATIENTS} tumors with expression and mutations, and there are {len(both)}")
-    scores = burden.iwhmb.loc[both.patients, _predictors(burden, both.patients, settings)]
+    scores = burden.complete.loc[both.patients, _predictors(burden, both.patients, settings)]
     spread, expression = scores.std().clip(lower=1e-12), both["expression"]
     x, names = ((scores - scores.mean()) / spread).to_numpy(), both.features("expression")
     folds = stratified_folds(np.zeros(len(x)), _FOLDS, random_stream(seed, "related genes"))
@@ -117,8 +117,11 @@ def confirmed(related: Related, burden: Burden, second: Cohort, seed: int) -> Re
     z = layers.standardized(layers.load(second, "expression", related.names, detected=layers.DETECTED))
     if not z.shape[1]:
         raise Unsupported("the second cohort measures none of the related genes")
-    scores = weighted_burden(layers.load(second, "mutations", burden.weights["gene"]), burden.weights).iwhmb
-    predicted = (scores[related.spread.index] / related.spread) @ related.coef.loc[z.columns].T
+    weights = burden.weights[burden.weights["set"].isin(burden.whmb.columns)]
+    scores = weighted_burden(layers.load(second, "mutations", weights["gene"]), weights, on_panels(second)).complete
+    predicted = (scores.reindex(columns=related.spread.index, fill_value=0) / related.spread) @ related.coef.loc[
+        z.columns
+    ].T
     guess, truth = (unit_columns(ranks(table.to_numpy())) for table in (predicted, z))
     r, rng = (guess * truth).sum(axis=0), random_stream(seed, "confirmation")
     null = np.array([((rng.permutation(guess) * truth).sum(axis=0) > CONFIRMING_R).mean() for _ in range(_SHUFFLES)])

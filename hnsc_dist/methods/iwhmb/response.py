@@ -33,11 +33,11 @@ class Responses:
     def summary(self) -> pd.DataFrame:
         """By layer, over the cohorts in which the bridge genes were tested: mean AUCs, and p against random sets."""
         rows = []
-        for layer, own in self.table.groupby("layer"):
-            if len(bridge := own[own["kind"] == BRIDGE]):
-                own = own[own["cohort"].isin(bridge["cohort"])]
-                chance = own[own["kind"] == RANDOM].groupby("signature")["auc"].mean().to_numpy()
-                published, auc = own["auc"][own["kind"] == PUBLISHED].mean(), bridge["auc"].mean()
+        for layer, tests in self.table.groupby("layer"):
+            if len(bridge := tests[tests["kind"] == BRIDGE]):
+                beside = tests[tests["cohort"].isin(bridge["cohort"])]
+                chance = beside[beside["kind"] == RANDOM].groupby("signature")["auc"].mean().to_numpy()
+                published, auc = beside["auc"][beside["kind"] == PUBLISHED].mean(), bridge["auc"].mean()
                 rows.append((layer, len(bridge), auc, chance.mean(), published, float(empirical_p(auc, chance))))
         return pd.DataFrame(rows, columns=["layer", "cohorts", "bridge_genes", "random_sets", "published", "p"])
 
@@ -70,8 +70,10 @@ def _held_out_auc(
 def _features(cohort: Cohort, layer: str) -> pd.DataFrame:
     if layer == "expression":
         return layers.standardized(layers.load(cohort, layer, detected=layers.DETECTED))
-    mutated = layers.load(cohort, layer).fillna(0)
-    return mutated.loc[:, mutated.sum() >= _LEAST_CARRIERS]
+    mutated = layers.load(cohort, layer)
+    recurrent = mutated.loc[:, mutated.sum() >= _LEAST_CARRIERS]
+    # Off a tumor's panel, a gene is as likely to be mutated as in the others.
+    return recurrent.where(recurrent.notna(), recurrent.mean(), axis=1)
 
 
 def _in_one_layer(
@@ -79,7 +81,8 @@ def _in_one_layer(
 ) -> pd.DataFrame:
     x, responded = _features(cohort, layer), (cohort.clinical["response"] == "R").to_numpy()
     given = {(BRIDGE, BRIDGE): bridges} | {(PUBLISHED, name): genes for name, genes in published.items()}
-    sets = {key: own for key, genes in given.items() if len(own := np.flatnonzero(x.columns.isin(genes))) >= MIN_GENES}
+    measured = {key: np.flatnonzero(x.columns.isin(genes)) for key, genes in given.items()}
+    sets = {key: columns for key, columns in measured.items() if len(columns) >= MIN_GENES}
     for number in range(settings.random_sets if (BRIDGE, BRIDGE) in sets else 0):
         drawn = random_stream(seed, "random set", number).choice(x.shape[1], len(sets[BRIDGE, BRIDGE]), replace=False)
         sets[RANDOM, f"random {number + 1}"] = drawn
@@ -87,7 +90,7 @@ def _in_one_layer(
     folds = np.array([stratified_folds(responded, _OUTER_FOLDS, stream) for stream in streams])
     shared = x.to_numpy(), responded, folds, seed
     aucs = map_tasks(_held_out_auc, list(sets.values()), *shared, label="Response", resumable=True)
-    rows = [(*key, len(own), len(x), responded.sum(), *auc) for (key, own), auc in zip(sets.items(), aucs, strict=True)]
+    rows = [(*key, len(sets[key]), len(x), responded.sum(), *auc) for key, auc in zip(sets, aucs, strict=True)]
     return pd.DataFrame(rows, columns=COLUMNS[2:])
 
 
@@ -95,10 +98,10 @@ def predict_response(
     cohorts: dict[str, Cohort], bridges: pd.Index, signatures: pd.DataFrame | None, settings: Settings, seed: int
 ) -> Responses:
     """Every set of one cohort and layer is tested on the same folds."""
-    published = {} if signatures is None else {name: own["gene"] for name, own in signatures.groupby("set")}
+    published = {} if signatures is None else {name: rows["gene"] for name, rows in signatures.groupby("set")}
     tables, unsupported = [], {}
     for name, cohort in cohorts.items():
-        for layer in (own for own in ("expression", "mutations") if own in cohort.layers):
+        for layer in sorted({"expression", "mutations"} & set(cohort.layers)):
             known = cohort.select(cohort.clinical["response"].notna()).having(layer)
             if known.clinical["response"].value_counts().reindex(["R", "NR"], fill_value=0).min() < MIN_IN_CLASS:
                 unsupported[f"{name}, {layer}"] = f"it needs {MIN_IN_CLASS} responders and as many others"

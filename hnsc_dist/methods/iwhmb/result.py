@@ -10,7 +10,7 @@ import xarray as xr
 from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, format_p, groups_sentence
-from hnsc_dist.errors import listing
+from hnsc_dist.errors import Skipped, listing
 from hnsc_dist.methods.iwhmb.associations import HPV, SURVIVAL
 from hnsc_dist.methods.iwhmb.bridges import Bridges
 from hnsc_dist.methods.iwhmb.burden import Burden
@@ -21,6 +21,7 @@ from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.subtypes import Subtypes
 
 FEW_GENES = 3
+_STILL_FOLLOWS = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Programs:
     communities: Communities
     associations: pd.DataFrame
     enrichment: pd.DataFrame
-    bridges: Bridges | str
+    bridges: Bridges | Skipped
 
     def findings(self, settings: Settings) -> Iterator[Finding]:
         sizes = self.communities.genes["community"].value_counts()
@@ -39,7 +40,7 @@ class Programs:
             f"The related genes' network has {counted(len(sizes), 'community', 'communities')} ({listing(sizes, 10)} "
             f"genes), with a modularity of {ours:.2f}; Louvain's method reaches {louvain:.2f}."
         )
-        if isinstance(found := self.bridges, str):
+        if isinstance(found := self.bridges, Skipped):
             yield Finding(f"There are no bridge genes: {found}.")
             return
         checked = int((found.overlap["q"] <= settings.fdr).sum())
@@ -72,16 +73,18 @@ class IwhmbResult(Result):
     settings: Settings
     burden: Burden
     weighting: str
+    on_panels: int
+    """How many tumors were sequenced on a gene panel."""
     counts: pd.DataFrame
     clinical: pd.DataFrame
     associations: pd.DataFrame
-    subtypes: Subtypes | str
+    subtypes: Subtypes | Skipped
     p_best_k: float
     """The smallest survival p-value over all k, by which the paper chooses k."""
     description: Description | None
     tumor_scores: pd.DataFrame
-    related: Related | str
-    programs: Programs | str
+    related: Related | Skipped
+    programs: Programs | Skipped
     responses: Responses
     notes: list[str]
     left_out: pd.DataFrame
@@ -94,21 +97,35 @@ class IwhmbResult(Result):
     @property
     def patients(self) -> pd.DataFrame:
         table = self.counts.assign(few_mutations=self.counts["genes_in_sets"] < FEW_GENES)
-        found = None if isinstance(self.subtypes, str) else self.subtypes
+        found = self.subtypes
         table = table.assign(group=found.groups if found else "", stable=bool(found and found.stable))
         return table[["group", *table.columns.drop("group")]].rename_axis("patient").reset_index()
 
-    def _scores_finding(self) -> Finding:
+    def _mutation_count_sentence(self) -> str:
+        """IWHMB is meant to follow the mutation count less than the raw burden does. Say whether it did."""
         counts = self.counts["variants"].rank()
         with np.errstate(all="ignore"):
-            before, after = (own.rank().corrwith(counts).abs().median() for own in (self.burden.whmb, self.scores))
+            raw, scored = (table.rank().corrwith(counts).abs().median() for table in (self.burden.whmb, self.scores))
+        if pd.isna(raw) or pd.isna(scored):
+            return ""
+        figures = f"median |correlation| {scored:.2f}, against {raw:.2f} for the raw burden, WHMB"
+        if scored >= raw:
+            return f" The scores fail to remove the effect of mutation count ({figures}): read them as burden."
+        if scored >= _STILL_FOLLOWS:
+            return f" The scores still follow mutation count ({figures})."
+        return f" The scores follow mutation count little ({figures})."
+
+    def _scores_finding(self) -> Finding:
         claim = (
             f"{counted(len(self.scores), 'tumor')} are scored on {self.scores.shape[1]} gene sets, {self.weighting}."
         )
-        if pd.notna(after):
-            claim += f" The median |correlation| with mutation count is {after:.2f}, against {before:.2f} for WHMB."
+        if self.on_panels:
+            claim += f" In the {self.on_panels:,} that were sequenced on gene panels, only assayed genes count."
+        if len(self.burden.unscored):
+            claim += f" The panels hold too few genes of {counted(len(self.burden.unscored), 'further set')}."
+        claim += self._mutation_count_sentence()
         if few := int(self.patients["few_mutations"].sum()):
-            claim += f" In {few}, under {FEW_GENES} of the sets' genes are mutated, so their scores are spiky."
+            claim += f" In {counted(few, 'tumor')} the scores rest on fewer than {FEW_GENES} mutated genes."
         return Finding(claim)
 
     def survival_findings(self) -> Iterator[Finding]:
@@ -116,19 +133,20 @@ class IwhmbResult(Result):
         scored = {"gene set": self.associations}
         if isinstance(self.programs, Programs):
             scored["community"] = self.programs.associations
-        tests = {noun: own for noun, table in scored.items() if len(own := table[table["variable"] == SURVIVAL])}
+        of_survival = {noun: table[table["variable"] == SURVIVAL] for noun, table in scored.items()}
+        tests = {noun: table for noun, table in of_survival.items() if len(table)}
         tries = len(tests) + 1
-        if isinstance(self.subtypes, str):
+        if isinstance(self.subtypes, Skipped):
             yield Finding(f"There are no subtypes: {self.subtypes}.")
         else:
             p = float(np.minimum(self.subtypes.p * tries, 1))
             claim = groups_sentence(self.subtypes, "pathway mutation burden") + corrected_sentence(p)
             yield Finding(claim, p, self.p_best_k)
-        for noun, own in tests.items():
-            p = min(own["q"].min() * tries, 1)
-            names = listing(own["score"][own["q"] * tries <= ALPHA])
+        for noun, table in tests.items():
+            p = min(table["q"].min() * tries, 1)
+            names = listing(table["score"][table["q"] * tries <= ALPHA])
             claim = f"Overall survival goes with {names}" if names else f"No {noun}'s score goes with overall survival"
-            yield Finding(f"{claim} (corrected p = {format_p(p)}).", p, own["p_paper"].min())
+            yield Finding(f"{claim} (corrected p = {format_p(p)}).", p, table["p_paper"].min())
 
     def _hpv_findings(self) -> Iterator[Finding]:
         if len(tests := self.associations[self.associations["variable"] == HPV]):
@@ -138,7 +156,7 @@ class IwhmbResult(Result):
             yield Finding(claim + (f" Higher in HPV-negative tumors: {listing(higher)}." if len(higher) else ""))
 
     def _related_findings(self) -> Iterator[Finding]:
-        if isinstance(self.related, str):
+        if isinstance(self.related, Skipped):
             yield Finding(f"There are no related genes, communities or bridge genes: {self.related}.")
             return
         genes = self.related.genes
@@ -179,7 +197,7 @@ class IwhmbResult(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         by_patient = {"scores": self.scores, "whmb": self.burden.whmb, "tumor_scores": self.tumor_scores}
-        tables = {name: own.rename_axis("patient").reset_index() for name, own in by_patient.items() if own.shape[1]}
+        tables = {name: rows.rename_axis("patient").reset_index() for name, rows in by_patient.items() if rows.size}
         tables |= {"patients": self.patients, "weights": self.burden.weights, "associations": self.associations}
         if isinstance(self.subtypes, Subtypes) and self.description:
             tables |= {"stability": self.subtypes.evidence, **self.description.tables()}
@@ -192,7 +210,7 @@ class IwhmbResult(Result):
         return tables | {"left_out": self.left_out}
 
     def arrays(self) -> dict[str, xr.Dataset]:
-        arrays = {} if isinstance(self.subtypes, str) else {"consensus": self.subtypes.stored}
+        arrays = {} if isinstance(self.subtypes, Skipped) else {"consensus": self.subtypes.stored}
         if isinstance(self.related, Related):
             arrays["svr"] = xr.DataArray(self.related.coef.astype("float32"), dims=("gene", "set")).to_dataset(
                 name="coef"

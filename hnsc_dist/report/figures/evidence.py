@@ -28,13 +28,15 @@ def aucs(table: pd.DataFrame, lead: str) -> Figure:
     rows, names = pd.factorize(places)
     figure = Figure(figsize=(PAGE, 0.36 * len(names) + 1))
     axes = figure.subplots()
-    for number, (kind, own) in enumerate(table.assign(row=rows).groupby("kind")):
+    for number, (kind, sets) in enumerate(table.assign(row=rows).groupby("kind")):
         if kind == lead:
-            axes.hlines(own["row"], own["low"], own["high"], color=PALETTE[1])
-            axes.plot(own["auc"], own["row"], "o", color=PALETTE[1], markersize=4, label=f"{kind}, with 95% interval")
+            axes.hlines(sets["row"], sets["low"], sets["high"], color=PALETTE[1])
+            axes.plot(sets["auc"], sets["row"], "o", color=PALETTE[1], markersize=4, label=f"{kind}, with 95% interval")
         else:
             color, offset = (GRAY, 0.24) if number % 2 == 0 else (PALETTE[0], -0.24)
-            axes.plot(own["auc"], own["row"] + offset, "|", color=color, markersize=5, alpha=0.6, label=f"{kind} sets")
+            axes.plot(
+                sets["auc"], sets["row"] + offset, "|", color=color, markersize=5, alpha=0.6, label=f"{kind} sets"
+            )
     axes.axvline(0.5, color=GRAY, linewidth=0.6, linestyle=":")
     axes.set_yticks(range(len(names)), map(shorten, names))
     axes.set(xlabel="Held-out AUC for response", xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))

@@ -45,7 +45,7 @@ def _programs(programs: Programs, fdr: float) -> Iterator[Block]:
     yield Picture("community_drivers", caption, draw)
     yield from enrichment_blocks(programs.enrichment.rename(columns={"of": "community"}), "each community's genes")
     yield from _associations(programs.associations, "module scores", fdr)
-    if not isinstance(bridges := programs.bridges, str):
+    if bridges := programs.bridges:
         yield Table(
             "Genes near the top of both walks, against degree-matched seeds.", bridges.overlap.reset_index(), 10
         )
@@ -72,7 +72,7 @@ def _responses(responses: Responses) -> Iterator[Block]:
 
 
 def blocks(result: IwhmbResult) -> Iterator[Block]:
-    scores, shown = result.scores, tracks(result.clinical, result.subtypes)
+    scores, shown = result.burden.complete, tracks(result.clinical, result.subtypes)
     scores = scores[scores.std().nlargest(_SETS_DRAWN).index].rename(
         columns=lambda name: name.removeprefix("HALLMARK_")
     )
@@ -87,7 +87,7 @@ def blocks(result: IwhmbResult) -> Iterator[Block]:
     yield from subtype_blocks(result.subtypes)
     if result.description:
         yield from description_blocks(result.description)
-    if not isinstance(related := result.related, str):
+    if related := result.related:
         yield Heading("Genes that follow the scores")
         draw = partial(evidence.against_null, related.genes["r"], related.null, related.genes["r_in_sample"], PAPER_R)
         yield Picture("related_genes", "How well a linear SVR on the scores predicts each gene.", draw)
