@@ -2,8 +2,8 @@
 
 Resampling alone cannot tell: one long cloud is halved in the same place every time. So a division is
 
-- a `CONTINUUM` if it recurs: the clusters of one half of the samples are found again in the other half;
-- `DISTINCT` if every cluster recurs, and between every two lies a valley of low density that is not found in single
+- a `CONTINUUM` if it recurs: every cluster of one half of the samples is found again in the other half;
+- `DISTINCT` if also, between every two clusters, there lies a valley of low density that is not found in single
   clouds with the samples' own covariance and margins;
 - `NOTHING` otherwise.
 """
@@ -21,13 +21,13 @@ from hnsc_dist.stats.neighbors import Neighbors, neighbor_count
 
 DISTINCT, CONTINUUM, NOTHING = "distinct", "continuum", "none"
 SPLITS = 10
-MIN_RECURRENCE, MIN_WEAKEST = 0.75, 0.7
+MIN_RECURRENCE = 2 / 3
 MIN_VALLEY = 1 / 3
 MAX_P = 0.01
 MIN_CLUSTER_SHARE, MIN_CLUSTER_SIZE = 0.02, 3
 _VALLEY_ERRORS, _BANDWIDTH, _RIDGE = 2, 1 / 8, 0.3
 _STEPS = np.linspace(0, 1, 21)
-_THIN = 0.25
+_ELONGATED = 1 / 3
 _CLOUDS_A_ROUND, _ROUNDS, _SURELY_BEATEN, _SURELY_NOT = 5, 4, 1e-4, 0.3
 
 
@@ -37,8 +37,8 @@ def halves(samples: int, seed: int) -> list[np.ndarray]:
     return [np.sort(half) for order in orders for half in np.array_split(order, 2)]
 
 
-def recurrence(points: np.ndarray, half_labels: np.ndarray, k: int) -> tuple[float, float]:
-    """The Dice overlap of a half's clusters with those that the other half's centers predict: the mean, and the least.
+def recurrence(points: np.ndarray, half_labels: np.ndarray, k: int) -> float:
+    """The least Dice overlap of a half's cluster with one that the other half's centers predict, on average.
 
     `half_labels` is (half, sample), in the order of `halves`. This is prediction strength (Tibshirani and Walther
     2005), counted in samples and not in pairs.
@@ -53,20 +53,18 @@ def recurrence(points: np.ndarray, half_labels: np.ndarray, k: int) -> tuple[flo
     cells = (half * k + half_labels[half, sample]) * k + by_other_half[half, sample]
     shared = np.bincount(cells, minlength=len(half_labels) * k * k).reshape(-1, k, k)
     overlap = 2 * shared / np.maximum(sizes[:, :, None] + shared.sum(axis=1, keepdims=True), 1)
-    # The overlaps are weighed both ways, or a half's one huge cluster would match every time.
-    matched = np.array([overlap.max(axis=1), overlap.max(axis=2)])
-    return float(matched.mean(axis=2).min(axis=0).mean()), float(matched.min(axis=(0, 2)).mean())
+    return float(np.minimum(overlap.max(axis=1), overlap.max(axis=2)).min(axis=1).mean())
 
 
 def discriminants(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fisher's linear scores (sample, cluster) with a ridge on the covariance, and each cluster's constant."""
+    """Fisher's linear discriminants with a ridge on the covariance: the weights (axis, cluster) and constants."""
     members = labels == np.arange(labels.max() + 1)[:, None]
     centers = members / np.maximum(members.sum(axis=1, keepdims=True), 1) @ points
     within = points - centers[labels]
     covariance = within.T @ within / len(points)
     ridge = _RIDGE * np.trace(covariance) / len(covariance) + 1e-9
     weights = np.linalg.solve(covariance + ridge * np.eye(len(covariance)), centers.T)
-    return points @ weights, -0.5 * (centers.T * weights).sum(axis=0)
+    return weights, -0.5 * (centers.T * weights).sum(axis=0)
 
 
 def _dip(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
@@ -88,7 +86,7 @@ def valley(points: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     members = [np.flatnonzero(labels == cluster) for cluster in range(labels.max() + 1)]
     if len(members) < 2 or not all(map(len, members)):
         return 0.0, 0.0
-    scores, _ = discriminants(points, labels)
+    scores = points @ discriminants(points, labels)[0]
     depth, errors = 1.0, np.inf
     for a, b in combinations(range(len(members)), 2):
         line = scores[:, a] - scores[:, b]
@@ -104,14 +102,18 @@ def _share_leaving(between: np.ndarray) -> float:
 
 
 def _waist(neighbors: Neighbors, members: np.ndarray, rng: np.random.Generator) -> float:
-    """The weight of the links across a cluster's own best cut, where the cluster is thin; otherwise NaN."""
+    """The weight of the links across a cluster's own best cut, if much of its variance is on one axis; else NaN."""
+    centered = neighbors.points[members] - neighbors.points[members].mean(axis=0)
+    variances = np.linalg.eigvalsh(centered.T @ centered)
+    if len(members) < MIN_CLUSTER_SIZE or variances[-1] <= _ELONGATED * variances.sum():
+        return np.nan
     graph = neighbors.graph(members, neighbor_count(len(neighbors.points)))
     between = spectral.weight_between(graph, neighbors.split(graph, members, [2], rng)[0])
-    return float(between[0, -1]) if len(between) > 1 and _share_leaving(between) < _THIN else np.nan
+    return float(np.triu(between, 1).sum())
 
 
 def _valley_along_bends(neighbors: Neighbors, labels: np.ndarray, between: np.ndarray, seed: int) -> float:
-    """How much narrower the boundary of two thin clusters is than their own waists; 1 where no two are thin.
+    """How much narrower the boundary of two long clusters is than their own waists; 1 where no two are long.
 
     A bent gradient seems to have a valley on any straight line, but is as wide at the boundary as elsewhere.
     """
@@ -191,16 +193,16 @@ def judge(neighbors: Neighbors, ks: list[int], labels: np.ndarray, half_labels: 
     graph, rows = neighbors.graph(np.arange(len(points))), []
     for k, division, in_halves in zip(ks, labels, half_labels, strict=True):
         between = spectral.weight_between(graph, division)
-        mean, weakest = recurrence(points, in_halves, k)
+        recurring = recurrence(points, in_halves, k)
         depth, errors = valley(points, division)
-        if weakest >= MIN_WEAKEST and depth >= MIN_VALLEY:
+        if recurring >= MIN_RECURRENCE and depth >= MIN_VALLEY:
             depth = min(depth, _valley_along_bends(neighbors, division, between, seed))
-        rows.append((np.bincount(division).min(), mean, weakest, depth, errors, _share_leaving(between)))
-    columns = ["smallest", "recurrence", "weakest", "valley", "errors", "crossing"]
+        rows.append((np.bincount(division).min(), recurring, depth, errors, _share_leaving(between)))
+    columns = ["smallest", "recurrence", "valley", "errors", "crossing"]
     table = pd.DataFrame(rows, pd.Index(ks, name="k"), columns)
     errors = table.pop("errors").to_numpy()
     recurs = _sizable(table, len(points)) & (table["recurrence"] >= MIN_RECURRENCE)
-    apart = recurs & (table["weakest"] >= MIN_WEAKEST) & (table["valley"] >= MIN_VALLEY) & (errors >= _VALLEY_ERRORS)
+    apart = recurs & (table["valley"] >= MIN_VALLEY) & (errors >= _VALLEY_ERRORS)
     table = table.assign(**_against_single_clouds(points, table, errors, recurs.to_numpy(), apart.to_numpy(), seed))
     stable = table["p_valley"] <= MAX_P
     return table.assign(grade=np.select([stable, recurs], [DISTINCT, CONTINUUM], NOTHING).astype(object), stable=stable)

@@ -19,7 +19,7 @@ LARGEST_K = 8
 _PATIENTS_A_CLUSTER = 10
 _HEATMAP_SIDE = 400
 ARTIFACT = "artifact"
-_EVIDENCE = """grade stable follows smallest recurrence weakest valley p_valley crossing crossing_in_one_cloud
+_EVIDENCE = """grade stable follows smallest recurrence valley p_valley crossing crossing_in_one_cloud
 p_crossing ambiguity separation area delta_area""".split()
 
 

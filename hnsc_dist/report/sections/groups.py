@@ -17,7 +17,7 @@ from hnsc_dist.stats import stability
 from hnsc_dist.stats.subtypes import ARTIFACT, Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
 
-_EVIDENCE = "k chosen grade smallest recurrence weakest valley p_valley p_crossing follows".split()
+_EVIDENCE = "k chosen grade smallest recurrence valley p_valley p_crossing follows".split()
 _VERDICTS = {
     stability.DISTINCT: "These groups are stable.",
     stability.CONTINUUM: "These groups are reproducible parts of a continuum, without sharp boundaries.",
@@ -93,9 +93,9 @@ def subtype_blocks(
     yield from survival_blocks(subtypes.survival, f"{prefix}survival", "the groups", endpoint, test)
     evidence = subtypes.evidence[_EVIDENCE]
     yield Table(
-        "The evidence for each k, which never includes survival. A continuum's groups recur between halves of the "
-        f"cohort ({stability.MIN_RECURRENCE} or more). Of distinct groups even the weakest recurs "
-        f"({stability.MIN_WEAKEST}), and valleys lie between all ({stability.MIN_VALLEY:.2f} deep). The p-values set "
-        "the valley, and the links that cross between groups, against single clouds of the same shape.",
+        "The evidence for each k, which never includes survival. In a reproducible division of a continuum, every "
+        f"group recurs between halves of the cohort (an overlap of {stability.MIN_RECURRENCE:.2f} or more). Distinct "
+        f"groups also have valleys between them ({stability.MIN_VALLEY:.2f} deep or more). The p-values set the "
+        "valleys, and the links that cross between groups, against single clouds of the same shape.",
         evidence if evidence["follows"].any() else evidence.drop(columns="follows"),
     )
