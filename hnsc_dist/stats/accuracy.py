@@ -5,12 +5,12 @@ difference. Censoring weights are the Kaplan-Meier estimate, with events before 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hnsc_dist.kernels.concordance import pair_sums
+from hnsc_dist.stats.outcome import Outcome, Values, aligned, as_outcome, labels_of
 
 Z95 = 1.959964
 MIN_AT_HORIZON = 5
@@ -42,14 +42,39 @@ def _product_limit(time: np.ndarray, ends: np.ndarray, leaves_first: np.ndarray)
 
 
 class Followup:
-    """One cohort's outcomes. With `folds`, only patients of one fold are compared: their risks share a model."""
+    """One cohort's outcomes, against which `harrell`, `uno`, `auc` and `brier` measure predictions.
 
-    def __init__(self, time: Any, event: Any) -> None:
-        self.time, self.event = np.asarray(time, float), np.asarray(event, bool)
+    Predictions are matched by label, and a patient without one is not scored. Where a measure is given `folds`, only
+    patients of one fold are compared: their risks share a model.
+
+    Parameters
+    ----------
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Patients without follow-up
+        are left out.
+    event
+        The events, where `outcome` is the times alone.
+
+    Examples
+    --------
+    >>> followup = hd.stats.Followup(outcome)
+    >>> followup.harrell(-outcome["time"]).value > 0.99
+    True
+    """
+
+    def __init__(self, outcome: Outcome, event: Values | None = None) -> None:
+        checked = as_outcome(outcome, event)
+        self._samples = len(checked) if labels_of(outcome) is None else checked.index
+        self._followed = checked["time"].notna().to_numpy()
+        self.time = checked["time"].to_numpy()[self._followed]
+        self.event = checked["event"].to_numpy()[self._followed] == 1
         self._times, self._uncensored = _product_limit(self.time, ~self.event, self.event)
         self.case_weight = self.event / self._uncensored[np.searchsorted(self._times, self.time, side="left")]
         # Someone censored on the day of another's event outlived that event.
         self._order = 2.0 * np.searchsorted(self._times, self.time) + ~self.event
+
+    def _by_patient(self, values: Values, name: str) -> np.ndarray:
+        return aligned(values, self._samples, name)[self._followed]
 
     def undefined_at(self, days: float) -> str:
         """Why nothing can be measured at this horizon; empty if it can."""
@@ -61,50 +86,57 @@ class Followup:
 
     def _rank(
         self,
-        risk: Any,
+        risk: Values,
         order: np.ndarray,
         weight: np.ndarray,
         after: np.ndarray,
-        folds: np.ndarray | None,
+        folds: Values | None,
         ties: bool = True,
     ) -> Estimate:
-        risk, sums = np.asarray(risk, float), np.zeros((3, len(order)))
-        folds = np.zeros(len(order)) if folds is None else folds
-        for fold in np.unique(folds):
-            own = np.flatnonzero(folds == fold)
-            sums[:, own] = pair_sums(risk[own], order[own], weight[own], after[own])
-        score, usable = (sums[0] + 0.5 * sums[1], sums[2]) if ties else (sums[0], sums[2] - sums[1])
+        risks = self._by_patient(risk, "risk")
+        fold_of = np.zeros(len(order)) if folds is None else self._by_patient(folds, "folds")
+        sums = np.zeros((3, len(order)))
+        for fold in np.unique(fold_of):
+            rows = np.flatnonzero((fold_of == fold) & ~np.isnan(risks))
+            sums[:, rows] = pair_sums(risks[rows], order[rows], weight[rows], after[rows])
+        right, tied, pairs = sums
+        score, usable = (right + 0.5 * tied, pairs) if ties else (right, pairs - tied)
         if usable.sum() <= 0:
             return Estimate(np.nan, np.full(len(order), np.nan))
         value = score.sum() / usable.sum()
         return Estimate(float(value), 2 * (score - value * usable) / usable.sum())
 
-    def harrell(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
+    def harrell(self, risk: Values, folds: Values | None = None) -> Estimate:
         """Of the pairs whose order of events is known, the share ranked rightly; a tied risk counts a half."""
         return self._rank(risk, self._order, self.event.astype(float), self._order, folds)
 
-    def ties_dropped(self, risk: Any, folds: np.ndarray | None = None) -> Estimate:
+    def ties_dropped(self, risk: Values, folds: Values | None = None) -> Estimate:
         """survcomp's default, which ignores pairs of equal risk. For two classes it is far above Harrell's."""
         return self._rank(risk, self._order, self.event.astype(float), self._order, folds, ties=False)
 
-    def uno(self, risk: Any, days: float, folds: np.ndarray | None = None) -> Estimate:
+    def uno(self, risk: Values, days: float, folds: Values | None = None) -> Estimate:
         """Concordance for events up to `days`, weighted so that it does not depend on the censoring."""
         return self._rank(risk, self._order, self.case_weight**2 * (self.time <= days), self._order, folds)
 
-    def auc(self, risk: Any, days: float, folds: np.ndarray | None = None) -> Estimate:
+    def auc(self, risk: Values, days: float, folds: Values | None = None) -> Estimate:
         """Cumulative cases against dynamic controls."""
         return self._rank(
             risk, self.time, self.case_weight * (self.time <= days), np.full(len(self.time), float(days)), folds
         )
 
-    def brier(self, survival: np.ndarray, days: np.ndarray) -> Estimate:
+    def brier(self, survival: pd.DataFrame | np.ndarray, days: np.ndarray) -> Estimate:
         """Averaged over `days`; `survival` is patient by day."""
+        by_day = [column for _, column in survival.items()] if isinstance(survival, pd.DataFrame) else survival.T
+        predicted = np.column_stack([self._by_patient(column, "survival") for column in by_day])
         uncensored = self._uncensored[np.searchsorted(self._times, days, side="right")]
-        alive = self.time[:, None] > days
-        loss = np.where(
-            alive, (1 - survival) ** 2 / np.maximum(uncensored, 1e-300), survival**2 * self.case_weight[:, None]
-        ).mean(axis=1)
-        return Estimate(float(loss.mean()), (loss - loss.mean()) / len(loss))
+        loss_if_alive = (1 - predicted) ** 2 / np.maximum(uncensored, 1e-300)
+        loss_otherwise = predicted**2 * self.case_weight[:, None]
+        loss = np.where(self.time[:, None] > days, loss_if_alive, loss_otherwise).mean(axis=1)
+        scored = ~np.isnan(loss)
+        if not scored.any():
+            return Estimate(np.nan, loss)
+        mean = loss[scored].mean()
+        return Estimate(float(mean), np.where(scored, loss - mean, 0) / scored.sum())
 
     def observed_risk(self, among: np.ndarray, days: float) -> tuple[float, float]:
         """One minus Kaplan-Meier with Peto's standard error; NaN where follow-up ends before the horizon."""
@@ -115,20 +147,25 @@ class Followup:
             return (1.0, 0.0) if survival == 0 else (np.nan, np.nan)
         return 1 - survival, survival * np.sqrt((1 - survival) / left)
 
-    def calibration(self, survival: np.ndarray, days: float, groups: int = 4) -> pd.DataFrame:
-        rows = []
-        for members in np.array_split(np.argsort(-survival, kind="stable"), groups):
+    def calibration(self, survival: Values, days: float, groups: int = 4) -> pd.DataFrame:
+        """Predicted against observed risk by `days`, in equal groups of rising risk."""
+        predicted, rows = self._by_patient(survival, "survival"), []
+        # Sorting puts the missing last.
+        ranked = np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]
+        for members in np.array_split(ranked, groups):
             observed, se = self.observed_risk(members, days)
             rows.append(
-                (1 - survival[members].mean(), observed, max(observed - Z95 * se, 0), min(observed + Z95 * se, 1))
+                (1 - predicted[members].mean(), observed, max(observed - Z95 * se, 0), min(observed + Z95 * se, 1))
             )
         return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"])
 
-    def net_benefit(self, survival: np.ndarray, days: float, thresholds: np.ndarray) -> np.ndarray:
+    def net_benefit(self, survival: Values, days: float, thresholds: np.ndarray) -> np.ndarray:
         """Of treating those whose predicted risk passes each threshold (Vickers's decision curve)."""
-        benefit = np.zeros(len(thresholds))
+        predicted, benefit = self._by_patient(survival, "survival"), np.zeros(len(thresholds))
         for place, threshold in enumerate(thresholds):
-            if (treated := 1 - survival >= threshold).any():
+            if (treated := 1 - predicted >= threshold).any():
                 risk = self.observed_risk(treated, days)[0]
-                benefit[place] = treated.mean() * (risk - (1 - risk) * threshold / (1 - threshold))
+                benefit[place] = treated[~np.isnan(predicted)].mean() * (
+                    risk - (1 - risk) * threshold / (1 - threshold)
+                )
         return benefit

@@ -1,12 +1,13 @@
 """Cox models of a few covariates: a lean one to refit in every fold, and lifelines' for the ones that are reported."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from hnsc_dist.stats.outcome import RiskSets, risk_sets
+from hnsc_dist.stats.inputs import Table, as_frame
+from hnsc_dist.stats.outcome import RiskSets, as_outcome, risk_sets, with_follow_up
+from hnsc_dist.stats.quiet import silenced
 
 STAGES = {"0": 0, "I": 1, "II": 2, "III": 3, "IV": 4}
 # A normal prior of standard deviation 2 on each standardized coefficient: unfelt, except that it keeps them finite.
@@ -72,11 +73,12 @@ def _newton(z: np.ndarray, sets: RiskSets, ridge: float) -> tuple[np.ndarray, np
 
 def fit_linear_risk(x: pd.DataFrame, outcome: pd.DataFrame, *, ridge: float = _RIDGE) -> LinearRisk:
     values = x.to_numpy(float)
-    values, names = values[:, kept := _is_informative(values)], x.columns[kept]
+    kept = _is_informative(values)
+    values, names = values[:, kept], x.columns[kept]
     mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     sets = risk_sets(outcome if outcome.index.equals(x.index) else outcome.loc[x.index])
     beta, se = _newton(np.nan_to_num((values - mean) / spread), sets, ridge)
-    return LinearRisk(*(pd.Series(own, names) for own in (beta / spread, mean, se / spread)))
+    return LinearRisk(pd.Series(beta / spread, names), pd.Series(mean, names), pd.Series(se / spread, names))
 
 
 def backward_elimination(x: pd.DataFrame, outcome: pd.DataFrame) -> LinearRisk:
@@ -89,17 +91,39 @@ def backward_elimination(x: pd.DataFrame, outcome: pd.DataFrame) -> LinearRisk:
         x = x[wald.index.drop(wald.idxmin())]
 
 
-def cox_table(x: pd.DataFrame, outcome: pd.DataFrame) -> pd.DataFrame:
-    """A multivariable model of the complete cases, with the test of proportional hazards. Empty if it has no fit."""
+def cox_table(x: Table, outcome: pd.DataFrame) -> pd.DataFrame:
+    """A multivariable Cox model of the complete cases, with the test of proportional hazards.
+
+    Parameters
+    ----------
+    x
+        Samples by covariates. One that is constant, or unknown for over half of the samples, is left out.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+
+    Returns
+    -------
+    DataFrame
+        By `covariate`: `hazard_ratio` with `low` and `high` (95%), `p`, `p_proportional` and `patients`. It is empty if
+        the model has no fit.
+
+    Examples
+    --------
+    >>> hd.stats.cox_table(cohort.clinical[["age"]], outcome)["covariate"].tolist()
+    ['age']
+    """
     from lifelines import CoxPHFitter
     from lifelines.exceptions import ConvergenceError, ConvergenceWarning
     from lifelines.statistics import proportional_hazard_test
 
-    x = informative(informative(x.loc[x.index.intersection(outcome.index)]).dropna())
-    data = x.set_axis([f"x{column}" for column in range(x.shape[1])], axis=1).join(outcome)
+    outcome = with_follow_up(as_outcome(outcome, rows_of=x).reset_index(drop=True))
+    followed = as_frame(x).reset_index(drop=True).loc[outcome.index]
+    x = informative(informative(followed).dropna())
+    data = x.set_axis([f"covariate_{column}" for column in range(x.shape[1])], axis=1).join(outcome)
     columns = ["covariate", "hazard_ratio", "low", "high", "p", "p_proportional", "patients"]
     try:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
+        with silenced(ConvergenceWarning), np.errstate(all="ignore"):
             fit = CoxPHFitter().fit(data, "time", "event")
             summary, proportional = fit.summary, proportional_hazard_test(fit, data, time_transform="km").summary["p"]
     except (ConvergenceError, ValueError, ZeroDivisionError, np.linalg.LinAlgError):

@@ -1,32 +1,91 @@
 """Censored outcomes: checked, sorted into risk sets, and turned into hazards."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from hnsc_dist.errors import Unsupported, UserError, listing
 
+Values: TypeAlias = pd.Series | xr.DataArray | ArrayLike
+Outcome: TypeAlias = pd.DataFrame | Values
+"""A table of `time` and `event`. Where a function also takes `event`, this may be the times alone."""
 
-def aligned(values: Any, index: pd.Index, name: str) -> np.ndarray:
-    """A value for each sample: by label where both sides have labels, otherwise by position."""
+
+def labels_of(values: object) -> pd.Index | None:
+    """The names of the samples, which are in rows; None for a plain array."""
     if isinstance(values, xr.DataArray):
-        values = values.to_series() if values.dims[0] in values.coords else values.to_numpy()
-    if isinstance(values, pd.Series) and not values.index.equals(index):
-        if values.index.is_unique and index.isin(values.index).all():
-            values = values.reindex(index)
-        elif not any(labels.equals(pd.RangeIndex(len(labels))) for labels in (index, values.index)):
-            raise UserError(
-                f"{name} must have one value for each sample of x; see {listing(index.difference(values.index))}."
-            )
+        return pd.Index(values[values.dims[0]].to_numpy().tolist()) if values.dims[0] in values.coords else None
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+
+
+def _match_by_label(given: pd.Index, wanted: pd.Index) -> bool:
+    if given.equals(wanted):
+        return False
+    # The row numbers that pandas gives by default are labels only where the other side uses the same numbers.
+    numbered = any(labels.equals(pd.RangeIndex(len(labels))) for labels in (given, wanted))
+    return not numbered or bool(given.isin(wanted).all() or wanted.isin(given).all())
+
+
+def aligned(values: Values, samples: pd.Index | int, name: str) -> np.ndarray:
+    """A number for each sample, NaN where there is none: by label where both sides have labels, else by position.
+
+    `samples` is their labels or, if they have none, their count.
+    """
     try:
         numbers = pd.Series(np.asarray(values)).astype("Float64").to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
         raise UserError(f"{name} must be one column of numbers.") from None
-    if len(numbers) != len(index):
-        raise UserError(f"{name} has {len(numbers):,} values, but x has {len(index):,} rows. Samples go in rows.")
+    given = labels_of(values)
+    if given is not None and not isinstance(samples, int) and _match_by_label(given, samples):
+        if not given.is_unique:
+            raise UserError(f"{name} has more than one value for {listing(given[given.duplicated()].unique())}.")
+        if len(given) and len(samples) and not samples.isin(given).any():
+            raise UserError(
+                f"{name} and the other input have no sample in common: one has {listing(given, 3)}, the other "
+                f"{listing(samples, 3)}. Index both by the same identifiers, with samples in rows."
+            )
+        return pd.Series(numbers, given).reindex(samples).to_numpy()
+    count = samples if isinstance(samples, int) else len(samples)
+    if len(numbers) != count:
+        raise UserError(f"{name} has {len(numbers):,} values, but there are {count:,} samples. Samples go in rows.")
     return numbers
+
+
+def as_outcome(outcome: Outcome, event: Values | None = None, *, rows_of: Values | None = None) -> pd.DataFrame:
+    """The one check of a user's outcome. Gives `time` and `event` as numbers, both NaN where either is unknown.
+
+    There is a row for each row of `rows_of`, or else for each time.
+    """
+    if event is not None:
+        time = outcome
+    elif isinstance(outcome, pd.DataFrame) and {"time", "event"} <= set(outcome.columns):
+        time, event = outcome["time"], outcome["event"]
+    else:
+        raise UserError("The outcome must be a table with the columns 'time' and 'event', as cohort.outcome() gives.")
+    reference = time if rows_of is None else rows_of
+    labels = labels_of(reference)
+    samples = np.shape(reference)[0] if labels is None else labels
+    if labels is None and (timed := labels_of(time)) is not None:
+        event = aligned(event, timed, "event")
+    times, events = aligned(time, samples, "time"), aligned(event, samples, "event")
+    if (times < 0).any() or np.isinf(times).any():
+        raise UserError("time must be finite, and not negative.")
+    if not set(codes := np.unique(events[~np.isnan(events)])) <= {0, 1}:
+        raise UserError(
+            f"event must be 1 for an event and 0 for censored, but holds {listing(f'{code:g}' for code in codes)}. "
+            "Where 2 means an event, as in R, give event == 2."
+        )
+    unknown = np.isnan(times) | np.isnan(events)
+    columns = {"time": np.where(unknown, np.nan, times), "event": np.where(unknown, np.nan, events)}
+    return pd.DataFrame(columns, labels)
+
+
+def with_follow_up(outcome: pd.DataFrame) -> pd.DataFrame:
+    """Of a checked outcome, the rows that are known, in the form of ``Cohort.outcome``."""
+    return outcome.dropna().astype({"event": bool})
 
 
 class RiskSets(NamedTuple):
@@ -41,8 +100,6 @@ class RiskSets(NamedTuple):
     def of(time: np.ndarray, event: np.ndarray) -> "RiskSets":
         time, event = np.asarray(time, float), np.asarray(event, float)
         known = np.flatnonzero(~np.isnan(time) & ~np.isnan(event))
-        if (time[known] < 0).any() or ((event[known] != 0) & (event[known] != 1)).any():
-            raise UserError("time must not be negative, and event must be 1 for an event and 0 for censored.")
         if not event[known].any():
             raise Unsupported("No event is recorded, so survival cannot be modeled.")
         order = known[np.lexsort((event[known], -time[known]))]

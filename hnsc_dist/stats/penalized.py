@@ -1,9 +1,8 @@
 """Lasso and ridge regression, with the penalty chosen by cross-validation. Conventions follow glmnet's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels import penalized as kernels
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
-from hnsc_dist.stats.outcome import RiskSets, aligned, stratified_folds
+from hnsc_dist.stats.outcome import Outcome, RiskSets, Values, aligned, as_outcome, stratified_folds
 
 TOLERANCE = 1e-7
 _STEPS_AT_ONCE = 10
@@ -69,9 +68,9 @@ class Path:
     def risk(self, x: np.ndarray, solutions: np.ndarray) -> np.ndarray:
         """Patient by penalty."""
         used = np.flatnonzero(solutions[:, :-1].any(axis=0))
-        return (x[:, used] - self.mean[used]) @ self.coefficients(solutions)[:, used].T + solutions[:, -1] * (
-            not len(self.deaths)
-        )
+        risk = (x[:, used] - self.mean[used]) @ self.coefficients(solutions)[:, used].T
+        # Only a logistic model has an intercept.
+        return risk if len(self.deaths) else risk + solutions[:, -1]
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,10 @@ class PenalizedFit:
     curve: pd.DataFrame
     """For each penalty: cross-validated `deviance`, its `se`, and the number of `features`."""
     held_out: np.ndarray
-    """Each patient's risk from the fold that left the patient out. Features chosen beforehand by outcome taint it."""
+    """Each patient's risk from the fold that left the patient out; NaN without follow-up.
+
+    Features chosen beforehand by outcome taint it.
+    """
 
     @property
     def penalty_1se(self) -> float:
@@ -95,6 +97,13 @@ class PenalizedFit:
 def _advance(job: tuple[int, np.ndarray | None, np.ndarray], paths: list[Path], tolerance: float) -> np.ndarray:
     number, start, penalties = job
     return paths[number].solve(penalties, start, tolerance)
+
+
+def _default_penalties(path: Path, ridge: bool) -> np.ndarray:
+    if ridge:
+        return max(10 * (path.x**2).mean(axis=1).max(), 1e-12) * np.geomspace(1, 1e-5, 50)
+    features, patients = path.x.shape
+    return max(path.largest_penalty(), 1e-12) * np.geomspace(1, 0.01 if patients < features else 1e-4, 100)
 
 
 def cross_validate(
@@ -121,13 +130,12 @@ def cross_validate(
         folds = stratified_folds(response.event, folds, random_stream(seed, "penalty"))
     masks = [np.ones(len(folds), bool), *(folds != fold for fold in np.unique(folds))]
     columns, names = zip(*map(features, masks), strict=True)
-    paths = [Path(x[mask], response[mask], float(not ridge), not ridge) for x, mask in zip(columns, masks, strict=True)]
+    paths = [
+        Path(x[mask], response[mask], l1_ratio=0.0 if ridge else 1.0, standardize=not ridge)
+        for x, mask in zip(columns, masks, strict=True)
+    ]
     if penalties is None:
-        n, p = columns[0].shape
-        top = 10 * (paths[0].x ** 2).mean(axis=1).max() if ridge else paths[0].largest_penalty()
-        penalties = max(top, 1e-12) * (
-            np.geomspace(1, 1e-5, 50) if ridge else np.geomspace(1, 0.01 if n < p else 1e-4, 100)
-        )
+        penalties = _default_penalties(paths[0], ridge)
     # A Cox fold's deviance is what it adds to the whole cohort's, since a small fold has few risk sets of its own.
     weights = np.array(
         [(response.event[~mask] if response.time is not None else ~mask).sum() for mask in masks[1:]], float
@@ -160,25 +168,86 @@ def cross_validate(
     return PenalizedFit(table.iloc[best].rename("coef"), float(index[best]), table, curve, np.hstack(risks)[:, best])
 
 
-def _cox_inputs(x: Table, time: Any, event: Any) -> tuple[pd.DataFrame, Response]:
-    frame = as_frame(x)
-    require_finite(frame)
-    outcome = pd.DataFrame({"time": aligned(time, frame.index, "time"), "event": aligned(event, frame.index, "event")})
-    require_finite(outcome, "The outcome")
-    return frame, Response(outcome["event"].to_numpy(), outcome["time"].to_numpy())
+@dataclass(frozen=True)
+class _Followed:
+    """A user's inputs, checked, for the samples with follow-up."""
+
+    x: pd.DataFrame
+    response: Response
+    folds: int | np.ndarray
+    among_all: np.ndarray
+
+    @staticmethod
+    def of(x: Table, outcome: Outcome, event: Values | None, folds: int | np.ndarray) -> "_Followed":
+        frame, checked = as_frame(x), as_outcome(outcome, event, rows_of=x)
+        known = checked["time"].notna().to_numpy()
+        if not isinstance(folds, int):
+            folds = aligned(folds, frame.index, "folds")[known]
+        frame = frame if known.all() else frame[known]
+        require_finite(frame)
+        return _Followed(frame, Response(checked["event"].to_numpy(), checked["time"].to_numpy())[known], folds, known)
+
+    def for_all_samples(self, fit: PenalizedFit) -> PenalizedFit:
+        held_out = np.full(len(self.among_all), np.nan)
+        held_out[self.among_all] = fit.held_out
+        return replace(fit, held_out=held_out)
 
 
 def lasso_cox(
-    x: Table, time: Any, event: Any, *, folds: int | np.ndarray = 10, seed: int = 0, **options: Any
+    x: Table,
+    outcome: Outcome,
+    event: Values | None = None,
+    *,
+    folds: int | np.ndarray = 10,
+    seed: int = 0,
+    penalties: np.ndarray | None = None,
+    patience: int | None = 15,
+    tolerance: float = TOLERANCE,
 ) -> PenalizedFit:
     """Minimize ``-loglik / n + penalty * sum(|beta|)`` on standardized columns, with Breslow ties.
 
-    `folds` is their number, or each patient's fold. ``patience=None`` follows all 100 penalties, as glmnet does;
-    `penalties` and `tolerance` may be given too.
+    Parameters
+    ----------
+    x
+        Samples by features, with no missing value.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+    event
+        The events, where `outcome` is the times alone.
+    folds
+        Their number, or each sample's fold.
+    seed
+        Draws the folds.
+    penalties
+        From the largest down; by default they are chosen from the data.
+    patience
+        The path ends once so many penalties in a row have not lowered the deviance. None follows all, as glmnet does.
+    tolerance
+        Of the solver.
+
+    Returns
+    -------
+    PenalizedFit
+        `coef` at the best `penalty`, the whole `path`, and the cross-validation's `curve`.
+
+    Examples
+    --------
+    >>> hd.stats.lasso_cox(x.iloc[:, :20], outcome, folds=5).coef.shape
+    (20,)
     """
-    frame, response = _cox_inputs(x, time, event)
-    values = frame.to_numpy(float)
-    return cross_validate(lambda _: (values, frame.columns), response, folds=folds, seed=seed, **options)
+    given = _Followed.of(x, outcome, event, folds)
+    values = given.x.to_numpy(float)
+    fit = cross_validate(
+        lambda _: (values, given.x.columns),
+        given.response,
+        folds=given.folds,
+        seed=seed,
+        penalties=penalties,
+        patience=patience,
+        tolerance=tolerance,
+    )
+    return given.for_all_samples(fit)
 
 
 def principal_axes(centered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -190,10 +259,50 @@ def principal_axes(centered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ridge_cox(
-    x: Table, time: Any, event: Any, *, folds: int | np.ndarray = 10, seed: int = 0, **options: Any
+    x: Table,
+    outcome: Outcome,
+    event: Values | None = None,
+    *,
+    folds: int | np.ndarray = 10,
+    seed: int = 0,
+    penalties: np.ndarray | None = None,
+    patience: int | None = 6,
+    tolerance: float = TOLERANCE,
 ) -> PenalizedFit:
-    """As `lasso_cox` with ``sum(beta ** 2) / 2``. It is solved on the principal axes, so width costs little."""
-    frame, response = _cox_inputs(x, time, event)
+    """As `lasso_cox` with ``sum(beta ** 2) / 2``. It is solved on the principal axes, so width costs little.
+
+    Parameters
+    ----------
+    x
+        Samples by features, with no missing value.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+    event
+        The events, where `outcome` is the times alone.
+    folds
+        Their number, or each sample's fold.
+    seed
+        Draws the folds.
+    penalties
+        From the largest down; by default they are chosen from the data.
+    patience
+        The path ends once so many penalties in a row have not lowered the deviance. None follows all, as glmnet does.
+    tolerance
+        Of the solver.
+
+    Returns
+    -------
+    PenalizedFit
+        `coef` at the best `penalty`, the whole `path`, and the cross-validation's `curve`.
+
+    Examples
+    --------
+    >>> hd.stats.ridge_cox(x.iloc[:, :20], outcome, folds=5).coef.shape
+    (20,)
+    """
+    given = _Followed.of(x, outcome, event, folds)
+    frame = given.x
     values = frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
     scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf).astype(values.dtype)
     standard = (values - values.mean(axis=0)) / scale
@@ -202,8 +311,15 @@ def ridge_cox(
         raise Unsupported("Every feature is constant.")
     axes = pd.RangeIndex(len(squares))
     fit = cross_validate(
-        lambda _: (scores, axes), response, folds=folds, seed=seed, ridge=True, **{"patience": 6, **options}
+        lambda _: (scores, axes),
+        given.response,
+        folds=given.folds,
+        seed=seed,
+        ridge=True,
+        penalties=penalties,
+        patience=patience,
+        tolerance=tolerance,
     )
     weights = (fit.path.to_numpy() / squares @ scores.T).astype(values.dtype)
     path = pd.DataFrame(weights @ standard / scale, fit.path.index, frame.columns)
-    return PenalizedFit(path.loc[fit.penalty].rename("coef"), fit.penalty, path, fit.curve, fit.held_out)
+    return given.for_all_samples(replace(fit, coef=path.loc[fit.penalty].rename("coef"), path=path))

@@ -11,7 +11,7 @@ from hnsc_dist.engine import batches, map_tasks
 from hnsc_dist.errors import UserError
 from hnsc_dist.kernels import cox
 from hnsc_dist.stats.inputs import Table, as_frame
-from hnsc_dist.stats.outcome import RiskSets, aligned
+from hnsc_dist.stats.outcome import Outcome, RiskSets, Values, as_outcome, risk_sets
 
 MAX_PAIR_FEATURES = 8_000
 STATUSES = ("ok", "constant", "monotone likelihood", "not converged")
@@ -73,27 +73,43 @@ def screen_features(values: np.ndarray, sets: RiskSets) -> Screen:
     )
 
 
-def _prepared(x: Table, time: Any, event: Any) -> tuple[pd.DataFrame, np.ndarray, RiskSets]:
+def _prepared(x: Table, outcome: Outcome, event: Values | None) -> tuple[pd.DataFrame, np.ndarray, RiskSets]:
     frame = as_frame(x)
     if not frame.shape[1]:
         raise UserError("x has no columns. Give samples in rows and features in columns.")
     values = frame.to_numpy()
-    sets = RiskSets.of(aligned(time, frame.index, "time"), aligned(event, frame.index, "event"))
+    sets = risk_sets(as_outcome(outcome, event, rows_of=x))
     return frame, values if values.dtype == np.float32 else values.astype(float, copy=False), sets
 
 
-def cox_screen(x: Table, time: Any, event: Any) -> pd.DataFrame:
+def cox_screen(x: Table, outcome: Outcome, event: Values | None = None) -> pd.DataFrame:
     """A univariable Cox model of each column of `x`, with Efron ties.
 
-    A missing value leaves that patient out of that feature's model; a missing outcome, out of all.
+    A missing value leaves that patient out of that feature's model.
+
+    Parameters
+    ----------
+    x
+        Samples by features.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+    event
+        The events, where `outcome` is the times alone.
 
     Returns
     -------
-    By feature: `coef` (log hazard ratio per unit), `se`, `p` (likelihood ratio), `p_wald`, `p_score`, `converged` and
-    `status`. Where the likelihood is monotone no finite coefficient exists: `coef` is NaN and `p` is the score test's.
-    A constant feature has no test.
+    DataFrame
+        By feature: `coef` (log hazard ratio per unit), `se`, `p` (likelihood ratio), `p_wald`, `p_score`, `converged`
+        and `status`. Where the likelihood is monotone no finite coefficient exists: `coef` is NaN and `p` is the score
+        test's. A constant feature has no test.
+
+    Examples
+    --------
+    >>> hd.stats.cox_screen(cohort.expression, outcome).nsmallest(5, "p")[["coef", "p"]].shape
+    (5, 2)
     """
-    frame, values, sets = _prepared(x, time, event)
+    frame, values, sets = _prepared(x, outcome, event)
     return pd.DataFrame(screen_features(values, sets).columns(), frame.columns)
 
 
@@ -111,12 +127,31 @@ def screen_pairs(values: np.ndarray, sets: RiskSets) -> Screen:
     return Screen(map_tasks(_screen_pairs, batches(genes - 1, _FIRST_GENES_A_TASK), *shared, label="Pair screen"))
 
 
-def pair_screen(x: Table, time: Any, event: Any) -> pd.DataFrame:
+def pair_screen(x: Table, outcome: Outcome, event: Values | None = None) -> pd.DataFrame:
     """`cox_screen` of the indicator ``first < second`` for every pair of columns, without ever forming the indicators.
 
-    `first` is the earlier column, and a tie gives 0. `share` is the share of patients with a 1.
+    Parameters
+    ----------
+    x
+        Samples by features: 2 to 8,000 of them.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+    event
+        The events, where `outcome` is the times alone.
+
+    Returns
+    -------
+    DataFrame
+        A row a pair: `first` (the earlier column; a tie gives 0), `second`, the columns of `cox_screen`, and the
+        `share` of patients with a 1.
+
+    Examples
+    --------
+    >>> len(hd.stats.pair_screen(x.iloc[:, :10], outcome))
+    45
     """
-    frame, values, sets = _prepared(x, time, event)
+    frame, values, sets = _prepared(x, outcome, event)
     genes = frame.shape[1]
     if not 2 <= genes <= MAX_PAIR_FEATURES:
         raise UserError(

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.stats.outcome import risk_sets
+from hnsc_dist.stats.outcome import as_outcome, risk_sets, with_follow_up
 
 MIN_EVENTS = 10
 
@@ -22,7 +22,8 @@ class GroupSurvival:
 
 
 def _known(groups: pd.Series, outcome: pd.DataFrame) -> pd.DataFrame:
-    data = outcome.join(groups.dropna().rename("group"), how="inner")
+    groups = groups.dropna()
+    data = with_follow_up(as_outcome(outcome, rows_of=groups).assign(group=groups.array))
     if data["event"].sum() < MIN_EVENTS:
         raise Unsupported(f"a survival test needs {MIN_EVENTS} events, and these patients have {data['event'].sum()}")
     if data["group"].nunique() < 2:
@@ -48,9 +49,27 @@ def _curve(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
-    """Compare groups, given by patient, on `outcome` (`time`, `event`), as ``Cohort.outcome`` returns it.
+    """Kaplan-Meier curves of groups, and the log-rank test.
 
     The p-value is valid only if the groups were formed without looking at this outcome.
+
+    Parameters
+    ----------
+    groups
+        Each patient's group. Patients without one are left out.
+    outcome
+        `time` and `event` (1 for an event, 0 for censored), as ``Cohort.outcome`` gives. Rows are matched by label, and
+        samples without follow-up are left out.
+
+    Returns
+    -------
+    GroupSurvival
+        The `curves`, `p`, and the numbers of `patients` and `events`.
+
+    Examples
+    --------
+    >>> hd.stats.compare_survival(cohort.clinical["sex"], outcome).patients
+    150
     """
     data = _known(groups, outcome)
     curves = pd.concat({group: _curve(members) for group, members in data.groupby("group")}, names=["group", None])
@@ -68,9 +87,9 @@ def adjusted_p(groups: pd.Series, strata: pd.DataFrame, outcome: pd.DataFrame) -
     excess, variance = np.zeros(members.shape[1]), np.zeros((members.shape[1],) * 2)
     for rows in (rows for rows in parts if data["event"].iloc[rows].any()):
         sets = risk_sets(data.iloc[rows])
-        own, at_risk = members[rows][sets.order], sets.deaths[:, 1]
-        shares = sets.sum_at_risk(own) / at_risk[:, None]
+        ordered, at_risk = members[rows][sets.order], sets.deaths[:, 1]
+        shares = sets.sum_at_risk(ordered) / at_risk[:, None]
         weights = sets.tied * (at_risk - sets.tied) / np.maximum(at_risk - 1, 1)
-        excess += sets.event @ own - sets.tied @ shares
+        excess += sets.event @ ordered - sets.tied @ shares
         variance += np.diag(weights @ shares) - (shares.T * weights) @ shares
     return float(chdtrc(np.linalg.matrix_rank(variance), excess @ np.linalg.pinv(variance) @ excess))

@@ -66,7 +66,7 @@ def test_outcomes_are_matched_by_label_and_checked(tied):
     x, time, event = (part.rename(index=str) for part in tied)
     pd.testing.assert_frame_equal(hd.stats.cox_screen(x, time[::-1], event[::-1]), hd.stats.cox_screen(x, time, event))
     for bad, message in [
-        ((time[1:], event), "one value for each sample"),
+        ((time.to_numpy()[1:], event), "119 values, but there are 120 samples"),
         ((time, event + 1), "event must be 1"),
         ((time, event * 0), "No event"),
     ]:

@@ -1,7 +1,5 @@
 """The features that differ between the two classes. The classes came from these data, so the tests only describe."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
@@ -9,6 +7,7 @@ from hnsc_dist.annotation.describe import FDR
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.stats.association import moderated_t
+from hnsc_dist.stats.quiet import silenced
 
 LEAST_DIFFERENCE = 1
 
@@ -19,7 +18,7 @@ def _deseq2(log_per_million: pd.DataFrame, library_size: np.ndarray, high: np.nd
 
     counts = ((2 ** log_per_million.dropna(axis=1).astype(float) - 1) * library_size[:, None] / 1e6).round().astype(int)
     classes = pd.DataFrame({"risk": np.where(high, "high", "low")}, counts.index)
-    with warnings.catch_warnings(action="ignore"):
+    with silenced(Warning):
         fit = DeseqDataSet(counts=counts, metadata=classes, design="~risk", quiet=True, n_cpus=1)
         fit.deseq2()
         tests = DeseqStats(fit, contrast=["risk", "high", "low"], quiet=True, n_cpus=1)

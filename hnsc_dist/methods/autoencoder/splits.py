@@ -20,12 +20,11 @@ def _one_split(
 ) -> np.ndarray:
     test = np.isin(parts, held_out)
     try:
-        risk = learner(x[~test], outcome[~test], int(random_stream(seed, "split", *held_out).integers(2**31)))(x[test])[
-            MODEL
-        ]
+        fit = learner(x[~test], outcome[~test], int(random_stream(seed, "split", *held_out).integers(2**31)))
+        risk = fit(x[test])[MODEL]
     except Unsupported:
         risk = pd.Series(0.0, x.index[test])
-    followup = Followup(outcome["time"][test], outcome["event"][test])
+    followup = Followup(outcome[test])
     return np.array([followup.harrell(risk).value, followup.ties_dropped(risk).value])
 
 
