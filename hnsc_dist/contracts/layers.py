@@ -25,6 +25,11 @@ def need_knowledge(cohort: Cohort, name: str, method: str) -> pd.DataFrame:
     return table
 
 
+def is_detected(values: np.ndarray, least: float = DETECTED) -> np.ndarray:
+    """Whether each column is measured above its floor, which is zero before any logarithm, in that share of rows."""
+    return np.asarray(np.count_nonzero(values > np.fmin.reduce(values, axis=0), axis=0) / len(values) >= least)
+
+
 def load(
     cohort: Cohort,
     layer: str,
@@ -49,12 +54,10 @@ def load(
         beta = values.data.clip(_LEAST_BETA, 1 - _LEAST_BETA)
         values = values.copy(data=np.log2(beta / (1 - beta)))
     if most is not None and values.shape[1] > most:
-        spread = np.nan_to_num(compute(reductions.spread(values))[0])
+        spread = np.nan_to_num(compute(reductions.moments(values)[1])[0])
         values = values[:, np.sort(np.argsort(-spread, kind="stable")[:most])]
-    if detected is None:
-        return as_frame(compute(values, whole=True)[0])
-    values, usable = compute(values, reductions.usable_features(values, least=detected), whole=True)
-    return as_frame(values[:, usable.to_numpy()])
+    table = as_frame(compute(values, whole=True)[0])
+    return table if detected is None else table.loc[:, is_detected(table.to_numpy(), detected)]
 
 
 def load_or_empty(cohort: Cohort, layer: str, features: Iterable[str] | None = None) -> pd.DataFrame:
@@ -76,12 +79,19 @@ def without_outliers(cohort: Cohort, values: pd.DataFrame, layer: str = "express
     return values.clip(-LARGEST_Z, LARGEST_Z) if len(values) and scale_of(cohort, layer) == "zscore" else values
 
 
-def standardized(values: pd.DataFrame) -> pd.DataFrame:
-    """Robust z-scores within these patients, held within `LARGEST_Z`, with 0 for a missing value."""
-    center, spread = reductions.robust_scale(values.to_numpy())
-    return apply_scale(values, center, spread)
+def standardized(values: pd.DataFrame, *, robust: bool = True) -> pd.DataFrame:
+    """Z-scores within these patients, held within `LARGEST_Z`, with 0 for a missing value.
+
+    They are by the median and MAD. If not `robust`, they are by the mean and standard deviation of complete values.
+    """
+    array = values.to_numpy()
+    if robust:
+        return apply_scale(values, *reductions.robust_scale(array))
+    mean = array.mean(axis=0)
+    centered = array - mean
+    return apply_scale(values, mean, np.sqrt(np.einsum("ij,ij->j", centered, centered) / len(array)))
 
 
-def apply_scale(values: pd.DataFrame, center: object, spread: object, *, clip: bool = True) -> pd.DataFrame:
+def apply_scale(values: pd.DataFrame, center: np.ndarray, spread: np.ndarray, *, clip: bool = True) -> pd.DataFrame:
     z = (values.to_numpy(np.float32) - center) / spread
     return pd.DataFrame(bounded(z) if clip else z, values.index, values.columns, copy=False)

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from pydantic import ConfigDict, Field
 
+from hnsc_dist.cube.batches import aligned
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import UserError
@@ -62,7 +63,7 @@ def takes(
 ) -> Callable[[Callable[[Cohort, Options], Found]], Analysis[P, Found]]:
     """Turn ``run(cohort, options)`` into the public ``run(cohort, *, seed=0, ...)``, with a keyword for each field.
 
-    The options are checked, and the analysis runs on one BLAS thread.
+    The options are checked, the cohort's batches are aligned, and the analysis runs on one BLAS thread.
     """
     fields = cast(type[Options], options)
 
@@ -72,7 +73,8 @@ def takes(
         def public(cohort: Cohort, **given: Any) -> Found:
             if not isinstance(cohort, Cohort):
                 raise UserError(f"{method} takes a cohort: hd.cohort(hd.open_cube(path), cancer).")
-            return analysis(cohort, fields.parse(given, where=f"The {method} settings"))
+            checked = fields.parse(given, where=f"The {method} settings")
+            return analysis(aligned(cohort), checked)
 
         public.__doc__ = _docstring(analysis, fields)
         public.__dict__["__signature__"] = _signature(analysis, fields)

@@ -1,5 +1,7 @@
 """A stored cube and a new study's contents, joined."""
 
+from itertools import chain, count
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -45,11 +47,22 @@ def _rows_of(layer: AlignedLayer, places: np.ndarray) -> np.ndarray:
     """The features at `places`, read in spans so short that memory stays that of a block."""
     values = np.empty((len(places), len(layer.samples)), np.float32)
     for span in np.unique(places // schema.FEATURE_CHUNK):
-        start, own = span * schema.FEATURE_CHUNK, places // schema.FEATURE_CHUNK == span
-        values[own] = layer.read_block(slice(start, min(start + schema.FEATURE_CHUNK, len(layer.features))))[
-            places[own] - start
-        ]
+        start, in_span = span * schema.FEATURE_CHUNK, places // schema.FEATURE_CHUNK == span
+        block = layer.read_block(slice(start, min(start + schema.FEATURE_CHUNK, len(layer.features))))
+        values[in_span] = block[places[in_span] - start]
     return values
+
+
+def _with_distinct_sources(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Two studies may both call their file expression.tsv, and a cube of format 1 names no sources."""
+    old, new = (table if "source" in table else table.assign(source="unnamed") for table in (old, new))
+    taken = set(old["source"])
+
+    def free(name: str) -> str:
+        candidates = chain([name], (f"{name} ({number})" for number in count(2)))
+        return next(candidate for candidate in candidates if candidate not in taken)
+
+    return pd.concat([old, new.assign(source=new["source"].map(free))])
 
 
 def _joined_layer(name: str, old: AlignedLayer, new: AlignedLayer) -> AlignedLayer:
@@ -60,7 +73,7 @@ def _joined_layer(name: str, old: AlignedLayer, new: AlignedLayer) -> AlignedLay
         )
     if len(twice := old.samples.index.intersection(new.samples.index)):
         raise UserError(f"The cube already has {name} of {listing(twice, 3)}. Give the new samples other names.")
-    samples = in_cube_order(pd.concat([old.samples, new.samples]), name)
+    samples = in_cube_order(_with_distinct_sources(old.samples, new.samples), name)
     features = pd.Index(dict.fromkeys([*old.features, *new.features]))
     parts = [
         (part, pd.Index(part.features).get_indexer(features), samples.index.get_indexer(part.samples.index))
@@ -79,7 +92,7 @@ def _joined_layer(name: str, old: AlignedLayer, new: AlignedLayer) -> AlignedLay
 
     spectra = [part.spectrum for part in (old, new) if part.spectrum is not None]
     spectrum = pd.concat(spectra).reindex(samples.index, fill_value=0) if spectra else None
-    attrs = {key: own if own == new.attrs[key] else "mixed" for key, own in old.attrs.items()}
+    attrs = {key: value if value == new.attrs[key] else "mixed" for key, value in old.attrs.items()}
     tables = [part.variants for part in (old, new) if part.variants is not None]
     return AlignedLayer(samples, features.tolist(), read_block, attrs, spectrum, pd.concat(tables) if tables else None)
 

@@ -9,14 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.cube.schema import LAYERS, OTHER_COHORTS, VARIANT_COLUMNS
+from hnsc_dist.cube.schema import DUPLICATES, LAYERS, OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name
 from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.frames import to_frame
 
 _PREFERENCE = {"primary": 0, "tumor": 1, "metastasis": 2, "new primary": 3, "recurrence": 4}
-# Most of TCGA's melanomas were sampled as metastases; in its other cancers the clock starts at the primary tumor.
-_CANCERS_OF_METASTASES = {"SKCM"}
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,29 @@ def _knowledge(stored: _Stored) -> pd.DataFrame:
     return to_frame(stored.group.to_dataset())
 
 
+@dataclass(frozen=True)
+class Alignment:
+    """The values of a layer's row become ``values * stretch[batch] + shift[batch]``. Batch 0 stays as it is."""
+
+    batch: np.ndarray
+    """Of each row of the layer."""
+    stretch: np.ndarray
+    shift: np.ndarray
+    """Both are batch by feature."""
+
+
 @dataclass(frozen=True, repr=False)
 class Cohort:
     """Patients of one or more cancers, in order of cancer and then of name.
 
     ``cohort.expression``, or ``cohort["expression"]``, is a lazy (patient, gene) array with a row for every patient,
-    NaN where not assayed; so are the other layers.
+    NaN where not assayed; so are the other layers. Make one with `cohort`.
+
+    Examples
+    --------
+    >>> negative = cohort.select(cohort.clinical["hpv"] == "negative")
+    >>> negative.expression.dims
+    ('patient', 'gene')
     """
 
     cube: xr.DataTree
@@ -48,6 +63,12 @@ class Cohort:
     """The samples of these cancers, a row for each layer that holds one, with `left_out` empty for those in use."""
     rows: dict[str, pd.Series]
     """For each layer, the row of each patient's tumor."""
+    duplicates: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
+    """For each patient who is left out as a copy of another, the one who is counted."""
+    alignments: dict[str, Alignment] = field(default_factory=dict)
+    """For each layer whose sources differ, how they are put on one scale. See ``cube.batches``."""
+    other_platform: bool = False
+    """The user says that it is not on a model's training scale, and may be scaled among its own patients."""
 
     @property
     def patients(self) -> pd.Index:
@@ -67,8 +88,13 @@ class Cohort:
         return [name for name, held in self.assayed.any().items() if held]
 
     @property
+    def _copies(self) -> pd.Index:
+        return self.duplicates.index[self.duplicates.isin(self.patients)].difference(self.patients)
+
+    @property
     def left_out(self) -> pd.DataFrame:
-        unused = self.samples[(self.samples["left_out"] != "") & self.samples["cancer"].isin([*self.cancers, ""])]
+        here = self.samples["cancer"].isin([*self.cancers, ""]) | self.samples["patient"].isin(self._copies)
+        unused = self.samples[(self.samples["left_out"] != "") & here]
         return unused[["cancer", "layer", "sample", "left_out"]].rename(columns={"left_out": "reason"})
 
     def features(self, layer: str) -> pd.Index:
@@ -80,8 +106,13 @@ class Cohort:
         return self.rows[layer].reindex(self.patients).dropna().astype(int)
 
     def _take(self, layer: str, rows: np.ndarray) -> xr.DataArray:
-        stored = self.cube[layer][layer]
-        return stored.isel(sample=rows).drop_vars(["patient", "cancer", "kind", "source_id", "panel"], errors="ignore")
+        labels = ["patient", "cancer", "kind", "source", "source_id", "panel"]
+        values = self.cube[layer][layer].isel(sample=rows).drop_vars(labels, errors="ignore")
+        if alignment := self.alignments.get(layer):
+            batch = alignment.batch[rows]
+            aligned = values.data * alignment.stretch[batch] + alignment.shift[batch]
+            values = values.copy(data=aligned.clip(0, 1) if values.attrs.get("scale") == "beta" else aligned)
+        return values
 
     def __getitem__(self, layer: str) -> xr.DataArray:
         if layer not in self.layers:
@@ -115,9 +146,18 @@ class Cohort:
     def within(self, cancer: str) -> "Cohort":
         return self.select(self.clinical["cancer"] == cancer)
 
+    def with_duplicates(self) -> "Cohort":
+        """With the copies of its patients too: they count once in any statistic, but each is owed a prediction."""
+        if self._copies.empty:
+            return self
+        clinical = pd.concat([self.clinical, stored_patients(self.cube).loc[self._copies]]).rename_axis("patient")
+        return replace(self, clinical=clinical.sort_values(["cancer", "patient"]))
+
     def outcome(self, endpoint: str) -> pd.DataFrame:
-        """`time` in days and `event` for "os" or "pfi", for patients with a known status and follow-up above zero."""
-        given = self.clinical.reindex(columns=[f"{endpoint}_days", f"{endpoint}_event"])
+        """`time` in days and `event` for an endpoint such as "os", where the status is known and time is above 0."""
+        timed = [column.removesuffix("_days") for column in self.clinical if column.endswith("_days")]
+        name = endpoint_name(endpoint, [name for name in timed if f"{name}_event" in self.clinical])
+        given = self.clinical.reindex(columns=[f"{name}_days", f"{name}_event"])
         known = given.set_axis(["time", "event"], axis=1).astype(float).dropna()
         return known[known["time"] > 0].astype({"event": bool})
 
@@ -129,7 +169,7 @@ class Cohort:
         held = "knowledge" in self.cube.children and name in self.cube["knowledge"].children
         if not held:
             return None
-        files = tuple((own["key"], own["sha256"]) for own in self.inputs("knowledge."))
+        files = tuple((entry["key"], entry["sha256"]) for entry in self.inputs("knowledge."))
         return _knowledge(_Stored(files, name, self.cube[f"knowledge/{name}"])).copy()
 
     def samples_in(self, layer: str) -> xr.Dataset:
@@ -174,35 +214,73 @@ def other_cubes(cube: xr.DataTree) -> dict[str, xr.DataTree]:
 
 
 def _sample_table(cube: xr.DataTree) -> pd.DataFrame:
-    names = ["sample", "patient", "cancer", "kind"]
+    names = ["sample", "patient", "cancer", "kind", "source"]
     tables = [pd.DataFrame(columns=[*names, "layer", "row"], dtype=object)]
     for layer in (name for name in LAYERS if name in cube.children):
-        table = to_frame(cube[layer].to_dataset().assign_attrs(columns=names))
+        stored = cube[layer].to_dataset()
+        table = to_frame(stored.assign_attrs(columns=[name for name in names if name in stored.variables]))
         tables.append(table.assign(layer=layer, row=np.arange(len(table))))
-    return pd.concat(tables, ignore_index=True).astype({"row": int})
+    return pd.concat(tables, ignore_index=True).astype({"row": int}).fillna({"source": ""})
+
+
+def _of_melanoma(samples: pd.DataFrame) -> pd.Series:
+    """Most of TCGA's melanomas were sampled as metastases; in its other cancers the clock starts at the primary."""
+    unnamed = samples["cancer"] == "COHORT"
+    kinds = samples["kind"][unnamed & samples["kind"].isin(list(_PREFERENCE))]
+    return samples["cancer"].str.contains("(?i)skcm|melanoma") | (unnamed & ((kinds == "metastasis").mean() > 0.5))
 
 
 def _reasons_left_out(samples: pd.DataFrame) -> pd.Series:
     """Each patient's tumor is the eligible one in most layers; a tie goes to the primary, then to the first name."""
-    any_tumor = ~samples["sample"].str.startswith("TCGA-") | samples["cancer"].isin(_CANCERS_OF_METASTASES)
+    any_tumor = ~samples["sample"].str.startswith("TCGA-") | _of_melanoma(samples)
     eligible = (samples["kind"] == "primary") | (any_tumor & samples["kind"].isin(list(_PREFERENCE)))
     ranked = samples[eligible].assign(
         missing=-samples.groupby("sample")["layer"].transform("size"), rank=samples["kind"].map(_PREFERENCE)
     )
     chosen = ranked.sort_values(["missing", "rank", "sample"]).drop_duplicates("patient")["sample"]
+    is_chosen = samples["sample"].isin(chosen)
     reasons = {
         "no clinical row": samples["cancer"] == "",
         "normal tissue, kept as a reference": samples["kind"] == "normal",
         "not a primary tumor": ~eligible,
-        "another tumor of this patient is used, and two tumors' layers are never paired": ~samples["sample"].isin(
-            chosen
-        ),
+        "another tumor of this patient is used, and two tumors' layers are never paired": ~is_chosen,
     }
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""), samples.index, dtype=object)
 
 
+def _duplicates(cube: xr.DataTree, clinical: pd.DataFrame, used: pd.DataFrame) -> pd.Series:
+    """Of a patient's copies, the one counted has follow-up, then the most layers, then the first name."""
+    if DUPLICATES not in cube.children:
+        return pd.Series(dtype=object)
+    sets = to_frame(cube[DUPLICATES].to_dataset())
+    sets = sets[sets["patient"].isin(clinical.index)]
+    followed = clinical.filter(like="_days").notna().any(axis=1)
+    ranked = sets.assign(followed=sets["patient"].map(followed), layers=sets["patient"].map(used.index.value_counts()))
+    ranked = ranked.sort_values(["followed", "layers", "patient"], ascending=[False, False, True])
+    counted = ranked.groupby("first")["patient"].transform("first").set_axis(ranked["patient"])
+    return counted[counted != counted.index].sort_index()
+
+
 def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Cohort:
-    """Select one cancer, several, or by default all. A patient needs a tumor in at least one layer."""
+    """A cube's patients, with one tumor each. A patient needs a tumor in some layer, and counts once if listed twice.
+
+    Parameters
+    ----------
+    cube
+        From `ingest` or `open_cube`.
+    cancer
+        One cancer or several; by default all.
+
+    Returns
+    -------
+    Cohort
+        No value is read until it is needed. Its `left_out` gives the reason for each sample that is not in use.
+
+    Examples
+    --------
+    >>> len(hd.cohort(cube, "HNSC"))
+    150
+    """
     if not isinstance(cube, xr.DataTree):
         raise UserError("cohort() takes an open cube: hd.cohort(hd.open_cube(path), cancer).")
     clinical = stored_patients(cube).sort_values(["cancer", "patient"])
@@ -218,6 +296,8 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
                 raise UserError(f"The cube has no tumors of '{name}'. {suggest(name, present.values())}")
         clinical = clinical[clinical["cancer"].isin([present[name.casefold()] for name in wanted])]
     used = samples[samples["left_out"] == ""].set_index("patient")
-    return Cohort(
-        cube, clinical, samples, {name: used["row"][used["layer"] == name] for name in LAYERS if name in cube.children}
-    )
+    rows = {name: used["row"][used["layer"] == name] for name in LAYERS if name in cube.children}
+    duplicates = _duplicates(cube, clinical, used)
+    copied = (samples["left_out"] == "") & samples["patient"].isin(duplicates.index)
+    samples.loc[copied, "left_out"] = "the same profile as another patient, who is counted once"
+    return Cohort(cube, clinical.drop(duplicates.index), samples, rows, duplicates)

@@ -111,16 +111,10 @@ def deg_calls(cohort: Cohort, *, z: float = 2.576, low_variance: float = 0.1, fo
     return _against_reference(cohort, True, _deg_block, bool, **deg_rule(cohort, z, low_variance, fold_change))
 
 
-def spread(values: xr.DataArray) -> da.Array:
-    """Each feature's standard deviation, a block of features at a time."""
+def moments(values: xr.DataArray) -> da.Array:
+    """Each feature's mean and standard deviation, as two rows, a block of features at a time."""
     columns = _whole_columns(values)
-    return da.map_blocks(_moments, columns, chunks=((2,), columns.chunks[1]), meta=columns._meta)[1]
-
-
-def usable_features(values: xr.DataArray, *, least: float = 0.8) -> xr.DataArray:
-    """Whether each feature varies, and is measured above its own floor in at least that share of the patients."""
-    detected = (values > values.min("patient")).mean("patient")
-    return detected >= least
+    return da.map_blocks(_moments, columns, chunks=((2,), columns.chunks[1]), meta=columns._meta)
 
 
 def _matching_cells(block: np.ndarray, value: int, row: int, column: int) -> np.ndarray:

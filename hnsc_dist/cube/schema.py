@@ -1,10 +1,14 @@
 """Every variable of the cube, declared once. The writer, the checks and the reference page follow from this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from hnsc_dist.errors import UserError, listing
 
 FORMAT = "hnsc-dist cube"
 FORMAT_VERSION = 2
 OTHER_COHORTS = "other_cohorts"
+DUPLICATES = "duplicates"
 
 MAX_SAMPLES = 65_000
 # Samples are sorted by cancer, so one cancer is a few rows of chunks and one gene block is one column of them.
@@ -19,6 +23,11 @@ class Layer:
     axis: str
     dtype: str
     meaning: str
+
+    @property
+    def has_unit(self) -> bool:
+        """Whether its values are measurements, which platforms scale differently, rather than calls."""
+        return self.dtype == "float32"
 
 
 LAYERS = {
@@ -36,6 +45,7 @@ SAMPLE_COORDINATES = {
     "patient": "the patient whom the sample came from",
     "cancer": "the patient's cancer; empty without a clinical row",
     "kind": "primary, tumor (not further specified), new primary, recurrence, metastasis, normal or other",
+    "source": "the file that the sample came from",
     "source_id": "the sample's identifier in the input file",
     "library_size": "total reads, where the layer came as counts",
     "variants": "number of protein-altering variants, in the mutations layer",
@@ -64,3 +74,13 @@ CLINICAL = {
     "hpv": "positive or negative",
     "response": "R (complete or partial response) or NR",
 }
+
+ENDPOINTS = {"os": "overall survival", "pfi": "progression-free interval"}
+
+
+def endpoint_name(given: str, further: Iterable[str] = ()) -> str:
+    """`further` are those that one study has beside the `ENDPOINTS`."""
+    name, known = given.strip().lower(), [*ENDPOINTS, *further]
+    if name not in known:
+        raise UserError(f"The study has no endpoint '{given}'. Choose from: {listing(dict.fromkeys(known), 20)}.")
+    return name

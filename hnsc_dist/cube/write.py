@@ -17,6 +17,7 @@ from hnsc_dist import __version__
 from hnsc_dist.cube import schema
 from hnsc_dist.cube.append import joined, stored_contents
 from hnsc_dist.cube.contents import Contents, read_contents
+from hnsc_dist.cube.duplicates import find_duplicates
 from hnsc_dist.cube.sources import AlignedLayer
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.variant_table import numbered_variants, variant_dataset
@@ -118,6 +119,7 @@ def _write_contents(contents: Contents, store: Path, advance: Callable[[float], 
         advance(0.5 / len(contents.layers))
     for name, table in contents.knowledge.items():
         _write_group(to_dataset(table, "row"), store, f"knowledge/{name}")
+    _write_group(to_dataset(find_duplicates(contents), "entry"), store, schema.DUPLICATES)
     _write_group(to_dataset(contents.ledger, "entry"), store, "ledger")
     for name, other in contents.others.items():
         group = f"{schema.OTHER_COHORTS}/{path_segment(name)}"

@@ -14,7 +14,7 @@ from tests.conftest import read_tsv
 
 def test_plain_xarray_opens_the_cube_with_the_files_values(planted):
     cube = xr.open_datatree(planted.folder / "cube", engine="zarr")
-    assert cube.attrs["format_version"] == 1
+    assert cube.attrs["format_version"] == 2
     for layer in ("expression", "mirna", "methylation", "copy_number"):
         given = read_tsv(planted.folder / f"study/{layer}.tsv", index_col=0).T
         stored = cube[layer][layer]
