@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 from pydantic import Field
 
+from hnsc_dist.contracts.model import NO_CLINICAL_MODEL
 from hnsc_dist.contracts.result import Finding, patients_left_out
 from hnsc_dist.contracts.settings import MethodSettings
 from hnsc_dist.contracts.wording import accuracy_sentence, counted
+from hnsc_dist.cube.batches import batch_note, batch_of_patients, refuse_batches
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.cube.schema import ENDPOINTS
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.stats.evaluation import Evaluation
-from hnsc_dist.stats.held_out import Learner, evaluate
+from hnsc_dist.stats.held_out import Learner, draw_folds, evaluate_in_folds
+from hnsc_dist.stats.roles import Role
 
 Endpoint = Literal["os", "pfi"]
 MAX_PAIRED_PATIENTS = 8000
@@ -40,6 +43,7 @@ class PrognosticSettings(MethodSettings):
 class Prognosis:
     evaluations: list[Evaluation]
     unsupported: dict[str, str]
+    batch_note: str = ""
 
     @property
     def main(self) -> Evaluation:
@@ -51,16 +55,15 @@ class Prognosis:
             row = evaluation.row(model)
             claim = accuracy_sentence(row, subject, ENDPOINTS[evaluation.endpoint])
             if not evaluation.has_clinical_model:
-                claim += " Age, stage and HPV status are too seldom known for a clinical model to compare with."
+                claim += NO_CLINICAL_MODEL
             if evaluation.failures:
                 claim += (
                     f" In {counted(len(evaluation.failures), 'fold')} no model could be fitted, which counts as "
                     f"a coin toss."
                 )
             found.append(Finding(claim, row["p"], p_paper if evaluation is self.main else nan))
-        return found + [
-            Finding(f"Not evaluated for {ENDPOINTS[name]}. {reason}") for name, reason in self.unsupported.items()
-        ]
+        found += [Finding(f"Not evaluated for {ENDPOINTS[name]}. {why}") for name, why in self.unsupported.items()]
+        return [*found, Finding(self.batch_note)] if self.batch_note else found
 
     def tables(self) -> dict[str, pd.DataFrame]:
         held_out = [
@@ -85,32 +88,51 @@ class Prognosis:
         return pd.concat(parts, ignore_index=True)
 
 
+def _refuse_batches_as_risk_groups(cohort: Cohort, evaluation: Evaluation) -> None:
+    for name, column in evaluation.columns.items():
+        if column.role == Role.MODEL:
+            risk = evaluation.in_sample[name]
+            # A model of two classes has one of them at its median.
+            high = risk > risk.median() if risk.max() > risk.median() else risk == risk.max()
+            try:
+                refuse_batches(cohort, high)
+            except Unsupported as reason:
+                raise Unsupported(f"No risk groups are given: {reason}.") from None
+
+
 def evaluate_endpoints(
     learner: Learner,
     x: pd.DataFrame,
     cohort: Cohort,
     settings: PrognosticSettings,
     seed: int,
+    *,
     later: Learner | None = None,
+    memory: float = 0,
 ) -> Prognosis:
-    """`later` is a leaner learner for the endpoints after the first."""
+    """`later` is a leaner learner for the endpoints after the first. `memory` is the bytes that one fit needs."""
     evaluations: list[Evaluation] = []
     unsupported = {}
     for endpoint in dict.fromkeys(settings.endpoints):
         if (outcome := cohort.outcome(endpoint)).empty:
             continue
         try:
-            options: dict[str, Any] = {
-                "endpoint": endpoint,
-                "folds": settings.folds,
-                "repeats": settings.repeats,
-                "seed": seed,
-            }
-            evaluations.append(
-                evaluate(later if later and evaluations else learner, x, outcome, cohort.clinical, **options)
+            evaluation = evaluate_in_folds(
+                later if later and evaluations else learner,
+                x,
+                outcome,
+                cohort.clinical,
+                draw_folds(outcome, settings.folds, settings.repeats, seed),
+                endpoint=endpoint,
+                seed=seed,
+                batches=batch_of_patients(cohort),
+                memory=memory,
             )
+            _refuse_batches_as_risk_groups(cohort, evaluation)
         except Unsupported as reason:
             unsupported[str(endpoint)] = str(reason)
+        else:
+            evaluations.append(evaluation)
     if not evaluations:
         raise Unsupported(next(iter(unsupported.values()), "No patient has both a follow-up time and a status."))
-    return Prognosis(evaluations, unsupported)
+    return Prognosis(evaluations, unsupported, batch_note(cohort))

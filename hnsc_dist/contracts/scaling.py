@@ -6,14 +6,40 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.contracts import layers
-from hnsc_dist.contracts.model import AS_AVERAGE, MOST_MISSING, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.reductions import robust_scale
-from hnsc_dist.errors import Unsupported
+from hnsc_dist.cube.schema import LAYERS
+from hnsc_dist.errors import Unsupported, listing
 from hnsc_dist.settings import StrictModel
 
-OWN_SCALE_FROM = 20
-_SHIFTED_COHORT, _SHIFTED_PATIENT = 0.5, 2.0
+MOST_MISSING = 0.2
+AS_AVERAGE = "taken as the training average"
+LEAST_TO_RESCALE = 20
+
+
+def enough_measured(
+    known: pd.DataFrame, weights: np.ndarray, missing: list[str], most: float = MOST_MISSING, filled: str = AS_AVERAGE
+) -> tuple[pd.Series, list[str]]:
+    """Which patients have most of a model's weight measured, and a note on what is missing for everyone."""
+    share = known.to_numpy(float) @ np.abs(weights) / max(np.abs(weights).sum(), 1e-300)
+    enough = pd.Series(share >= 1 - most - 1e-9, known.index)
+    if not enough.any():
+        raise Unsupported(
+            f"Features that carry {1 - share.max(initial=0):.0%} of the model's weight are missing, and {most:.0%} is "
+            f"the limit: {listing(missing, 30) or 'different ones in each patient'}. Check the identifiers, or give "
+            "knowledge.genes."
+        )
+    return enough, [f"Missing, and {filled}: {listing(missing, 30)}."] if missing else []
+
+
+def read_features(cohort: Cohort, layer: str, features: list[str]) -> pd.DataFrame:
+    """The patients who have the layer, by exactly these features."""
+    values = layers.load(cohort, layer, features).reindex(columns=features)
+    if layer == "mutations":
+        # A gene that the cohort's files never name is wild type in its exomes.
+        exome = cohort.samples_in("mutations")["panel"].to_numpy() == ""
+        values = values.mask(values.isna() & exome[:, None], 0.0)
+    return values
 
 
 class FrozenScale(StrictModel):
@@ -36,32 +62,21 @@ class FrozenScale(StrictModel):
     def read(
         self, cohort: Cohort, *, clip: bool = True, most_missing: float = MOST_MISSING, filled: str = AS_AVERAGE
     ) -> tuple[pd.DataFrame, list[str]]:
-        """A new cohort's z-scores, and notes on them. One from another platform is scaled by its own median and MAD."""
-        values = layers.load(cohort, self.layer, self.features).reindex(columns=self.features)
-        if self.layer == "mutations":
-            # A gene that the cohort's files never name is wild type in its exomes.
-            exome = cohort.samples_in("mutations")["panel"].to_numpy() == ""
-            values = values.mask(values.isna() & exome[:, None], 0.0)
-        enough, notes = enough_measured(
-            values.notna(),
-            np.ones(len(self.features)),
-            values.columns[values.isna().all()].tolist(),
-            most_missing,
-            filled,
-        )
+        """A new cohort's z-scores, and notes on them. Each depends on its patient alone, unless `other_platform`."""
+        values = read_features(cohort, self.layer, self.features)
+        absent = values.columns[values.isna().all()].tolist()
+        enough, notes = enough_measured(values.notna(), np.ones(len(self.features)), absent, most_missing, filled)
         values = values[enough]
-        z, many = self.apply(values), len(values) >= OWN_SCALE_FROM
-        if np.median(np.abs(np.median(z, axis=0))) <= (_SHIFTED_COHORT if many else _SHIFTED_PATIENT):
+        if not (cohort.other_platform and LAYERS[self.layer].has_unit):
             return self.apply(values, clip=clip), notes
-        if not many:
+        if len(values) < LEAST_TO_RESCALE:
             raise Unsupported(
-                f"The {self.layer} values are far from the training cohort's, as from another platform or unit. "
-                f"Give them in the training unit, or give {OWN_SCALE_FROM} or more patients, who can be scaled "
-                f"among themselves."
+                f"Values from another platform are scaled among themselves, which needs {LEAST_TO_RESCALE} patients; "
+                f"{len(values)} have {self.layer}."
             )
         note = (
-            f"The {self.layer} values are on another scale than the model's, so each was scaled by this cohort's own "
-            f"median and MAD."
+            f"The {self.layer} values were scaled by this cohort's own median and MAD, so each result depends on the "
+            "other patients, who are taken to be like the training cohort."
         )
         return self.fit(values).apply(values, clip=clip), [*notes, note]
 

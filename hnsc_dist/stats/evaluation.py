@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from hnsc_dist.stats.accuracy import Z95, Estimate, Followup
+from hnsc_dist.stats.roles import Column, Role
 
 YEAR = 365.25
 HORIZONS = (1, 3, 5)
@@ -24,6 +25,8 @@ class Evaluation:
     outcome: pd.DataFrame
     folds: np.ndarray
     """Repeat by patient."""
+    columns: dict[str, Column]
+    """What each column of the predictions is."""
     held_out: list[pd.DataFrame]
     """For each repeat, patient by model."""
     survival: dict[str, np.ndarray]
@@ -36,10 +39,12 @@ class Evaluation:
     model: Any = None
     """What the learner returned for all patients."""
     widening: float = FOLD_DEPENDENCE
+    batches: np.ndarray | int = 0
+    """Each patient's batch. Patients are ranked within theirs, so that telling batches apart earns no accuracy."""
 
     @cached_property
     def followup(self) -> Followup:
-        return Followup(self.outcome["time"], self.outcome["event"])
+        return Followup(self.outcome)
 
     @property
     def has_clinical_model(self) -> bool:
@@ -48,15 +53,23 @@ class Evaluation:
     @property
     def models(self) -> list[str]:
         """Without a clinical variable, a model that is named for the clinic would only mislead."""
-        return [name for name in self.survival if self.has_clinical_model or name.split(" + ")[-1] != CLINICAL]
+        if self.has_clinical_model:
+            return list(self.survival)
+        return [name for name in self.survival if name != CLINICAL and self.columns[name].role != Role.WITH_CLINIC]
+
+    def risk_groups(self, model: str) -> pd.Series:
+        """Each patient's group, "high" or "low", by the first repeat's model that was built without the patient."""
+        return self.held_out[0][Column(Role.GROUP, model).name].map({0: "low", 1: "high"})
 
     def ranked(self, measure: Callable[..., Estimate], model: str, *days: float) -> Estimate:
+        strata = self.folds + self.batches * (self.folds.max() + 1)
         return Estimate.mean(
-            [measure(risks[model], *days, folds) for risks, folds in zip(self.held_out, self.folds, strict=True)]
+            [measure(risks[model], *days, stratum) for risks, stratum in zip(self.held_out, strata, strict=True)]
         )
 
     def _brier(self, model: str, points: slice) -> Estimate:
-        return Estimate.mean([self.followup.brier(own[:, points], self.days[points]) for own in self.survival[model]])
+        repeats = self.survival[model]
+        return Estimate.mean([self.followup.brier(curves[:, points], self.days[points]) for curves in repeats])
 
     def _interval(self, estimate: Estimate, name: str, prefix: str, floor: float = 0.0) -> dict[str, float]:
         margin = Z95 * self.widening * estimate.se
@@ -67,11 +80,9 @@ class Evaluation:
         }
 
     def _p_above(self, estimate: Estimate, null: float) -> float:
-        return (
-            float(ndtr((null - estimate.value) / (self.widening * estimate.se)))
-            if estimate.se > 1e-12
-            else float(estimate.value <= null or np.nan)
-        )
+        if estimate.se > 1e-12:
+            return float(ndtr((null - estimate.value) / (self.widening * estimate.se)))
+        return 1.0 if estimate.value <= null else np.nan
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -87,14 +98,10 @@ class Evaluation:
             row |= self._interval(self.ranked(self.followup.uno, model, self.days[-1]), "c_uno", "c_uno_")
             if self.has_clinical_model:
                 row |= self._interval(c - concordance[CLINICAL], "gain", "gain_", floor=-1)
-            rows.append(
-                row
-                | {
-                    "p": self._p_above(c, 0.5),
-                    "patients": len(self.outcome),
-                    "events": int(self.outcome["event"].sum()),
-                }
-            )
+            row["p"] = self._p_above(c, 0.5)
+            row["patients"], row["events"] = len(self.outcome), int(self.outcome["event"].sum())
+            row["role"] = self.columns[model].role.value
+            rows.append(row)
         return pd.DataFrame(rows)
 
     @cached_property
@@ -127,10 +134,11 @@ class Evaluation:
 
     def decision_curves(self, models: list[str], years: int) -> pd.DataFrame:
         thresholds = np.arange(0.05, 0.8, 0.025)
-        predicted = {model: self._predicted(model, years) for model in models} | {
-            "treat all": np.zeros(len(self.outcome))
+        predicted = {model: self._predicted(model, years) for model in models}
+        predicted["treat all"] = np.zeros(len(self.outcome))
+        curves = {
+            name: self.followup.net_benefit(survival, years * YEAR, thresholds) for name, survival in predicted.items()
         }
-        curves = {name: self.followup.net_benefit(own, years * YEAR, thresholds) for name, own in predicted.items()}
         return pd.DataFrame({"threshold": thresholds, **curves})
 
     def row(self, model: str) -> pd.Series:

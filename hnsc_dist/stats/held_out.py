@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hnsc_dist.engine import map_tasks, random_stream
-from hnsc_dist.errors import Unsupported
+from hnsc_dist.errors import Skipped, Unsupported, UserError, listing
+from hnsc_dist.kernels import duplicates
 from hnsc_dist.stats.cox_models import clinical_covariates, fit_linear_risk
 from hnsc_dist.stats.evaluation import CLINICAL, HORIZONS, NOTHING, YEAR, Evaluation
-from hnsc_dist.stats.outcome import risk_sets, stratified_folds
+from hnsc_dist.stats.outcome import as_outcome, risk_sets, stratified_folds, with_follow_up
+from hnsc_dist.stats.roles import Column, Role
 
 MIN_PATIENTS, MIN_EVENTS = 50, 20
 _BRIER_POINTS = 20
@@ -20,8 +21,9 @@ Predictor = Callable[[pd.DataFrame], pd.DataFrame]
 Learner = Callable[[pd.DataFrame, pd.DataFrame, int], Predictor]
 """From training features, their outcomes and a seed, to a function that gives log hazards: a column a model.
 
-A column whose name ends in " group" is no model: it is carried along, held out like the rest.
+A column is labeled by its model's name, or by a `Column` that gives it another role.
 """
+_BASELINES = {name: Column(Role.BASELINE, name) for name in (CLINICAL, NOTHING)}
 
 
 def time_grid(outcome: pd.DataFrame) -> np.ndarray:
@@ -38,26 +40,117 @@ class _Data:
     days: np.ndarray
 
 
-def _fit_fold(
-    job: tuple[int, int], learner: Learner, data: _Data, seed: int
-) -> tuple[pd.DataFrame, dict[str, np.ndarray], Any]:
-    """Fold -1 trains on everyone. The learner sees no row and no outcome of the patients held out."""
+_EVERYONE = -1
+
+
+@dataclass(frozen=True)
+class _Fold:
+    risks: pd.DataFrame
+    """Of the patients held out; of all patients, from the fit to everyone."""
+    columns: dict[str, Column]
+    survival: dict[str, np.ndarray]
+    model: Predictor | Skipped | None
+    """Kept from the fit to everyone only, or the reason that the fit failed."""
+
+
+def _baseline_risks(covariates: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+    clinical = fit_linear_risk(covariates.loc[training.index], training)
+    return pd.DataFrame({CLINICAL: clinical(covariates), NOTHING: 0.0})
+
+
+def _fit_fold(job: tuple[int, int], learner: Learner, data: _Data, seed: int) -> _Fold:
+    """The learner sees no row and no outcome of the patients held out."""
     repeat, fold = job
     train = data.folds[repeat] != fold
     outcome = data.outcome[train]
-    risks = pd.DataFrame({CLINICAL: fit_linear_risk(data.covariates[train], outcome)(data.covariates), NOTHING: 0.0})
-    note: Any
+    risks, columns = _baseline_risks(data.covariates, outcome), _BASELINES
+    model: Predictor | Skipped
     try:
         model = learner(data.x[train], outcome, int(random_stream(seed, "fold", repeat, fold + 1).integers(2**31)))
-        risks, note = pd.concat([pd.DataFrame(model(data.x)), risks], axis=1), model if fold < 0 else None
+        predicted = pd.DataFrame(model(data.x))
+        labels = [Column.of(label) for label in predicted.columns]
+        risks = pd.concat([predicted.set_axis([label.name for label in labels], axis=1), risks], axis=1)
+        columns = {label.name: label for label in labels} | columns
     except (Unsupported, np.linalg.LinAlgError, FloatingPointError) as reason:
-        note = str(reason)
+        model = Skipped(str(reason).rstrip("."))
+    if fold == _EVERYONE:
+        return _Fold(risks, columns, {}, model)
     sets = risk_sets(outcome)
     survival = {
         name: np.exp(-np.outer(np.exp(risk[~train]), sets.cumulative_hazard(risk[train].to_numpy(), data.days)))
         for name, risk in risks.clip(-30, 30).items()
     }
-    return risks if fold < 0 else risks[~train], survival, note
+    return _Fold(risks[~train], columns, survival, model if isinstance(model, Skipped) else None)
+
+
+def draw_folds(outcome: pd.DataFrame, folds: int, repeats: int, seed: int) -> pd.DataFrame:
+    """Patient by repeat, stratified by event."""
+    events = outcome["event"].to_numpy()
+    drawn = {repeat: stratified_folds(events, folds, random_stream(seed, "folds", repeat)) for repeat in range(repeats)}
+    return pd.DataFrame(drawn, outcome.index)
+
+
+def evaluate_in_folds(
+    learner: Learner,
+    x: pd.DataFrame,
+    outcome: pd.DataFrame,
+    clinical: pd.DataFrame,
+    folds: pd.DataFrame,
+    *,
+    endpoint: str,
+    seed: int,
+    batches: pd.Series | None = None,
+    memory: float = 0,
+) -> Evaluation:
+    """`folds` may cover more patients than `x`, so that methods share them. `memory` is the bytes that a fit needs."""
+    outcome = outcome[outcome.index.isin(x.index)]
+    if len(outcome) < MIN_PATIENTS or outcome["event"].sum() < MIN_EVENTS:
+        raise Unsupported(
+            f"A held-out evaluation needs {MIN_PATIENTS} patients with follow-up and {MIN_EVENTS} events; "
+            f"there are {len(outcome)} and {outcome['event'].sum()}."
+        )
+    patients, days = outcome.index, time_grid(outcome)
+    assigned = folds.loc[patients].to_numpy().T
+    data = _Data(x.loc[patients], outcome, clinical_covariates(clinical.reindex(patients)), assigned, days)
+    jobs = [(repeat, int(fold)) for repeat, drawn in enumerate(assigned) for fold in np.unique(drawn)]
+    whole, *fits = map_tasks(
+        _fit_fold, [(0, _EVERYONE), *jobs], learner, data, seed, label="Held-out folds", memory=memory
+    )
+    if isinstance(whole.model, Skipped):
+        raise Unsupported(f"{whole.model}.")
+
+    models = [name for name, column in whole.columns.items() if column.role != Role.GROUP]
+    survival = {name: np.empty((len(assigned), len(patients), len(days))) for name in models}
+    by_repeat: list[list[pd.DataFrame]] = [[] for _ in assigned]
+    for (repeat, fold), fit in zip(jobs, fits, strict=True):
+        by_repeat[repeat].append(fit.risks)
+        for name in models:
+            survival[name][repeat, assigned[repeat] == fold] = fit.survival.get(name, fit.survival[NOTHING])
+    return Evaluation(
+        endpoint=endpoint,
+        outcome=outcome,
+        folds=assigned,
+        columns=whole.columns,
+        held_out=[pd.concat(parts).reindex_like(whole.risks).fillna(0.0) for parts in by_repeat],
+        survival=survival,
+        days=days,
+        in_sample=whole.risks,
+        failures=[fit.model.reason for fit in fits if isinstance(fit.model, Skipped)],
+        model=whole.model,
+        batches=_numbered(batches, patients),
+    )
+
+
+def _numbered(batches: pd.Series | None, patients: pd.Index) -> np.ndarray | int:
+    return 0 if batches is None else pd.factorize(batches[patients])[0]
+
+
+def _first_copies(x: pd.DataFrame, outcome: pd.DataFrame) -> np.ndarray:
+    """For each row, the first row with the same profile: itself, unless it is a duplicate."""
+    values = x.select_dtypes("number").to_numpy(np.float32)
+    rows = pd.util.hash_pandas_object(pd.concat([x, outcome], axis=1), index=False).to_numpy()
+    pairs = np.vstack([duplicates.near_pairs(values)[0], duplicates.equal_pairs(rows)])
+    return duplicates.first_of_each_set(pairs, len(x))
 
 
 def evaluate(
@@ -73,59 +166,89 @@ def evaluate(
 ) -> Evaluation:
     """Repeated cross-validation, stratified by event, with the whole of `learner` refitted in each fold.
 
-    Folds are drawn over all of `outcome`, so methods that cover different patients still share them.
-    Raises `Unsupported` where there are too few patients or events, or the learner cannot fit the whole cohort.
+    Folds are drawn over all of `outcome`, so learners that cover different patients still share them. Rows that are
+    copies of each other stay in one fold.
+
+    Parameters
+    ----------
+    learner
+        Takes training rows of `x`, their outcome and a seed. It returns a function that takes rows of `x` and gives a
+        table of log hazards, with a column for each model.
+    x
+        Patients by features.
+    outcome
+        `time` in days and `event`, as ``Cohort.outcome`` gives. Rows are matched by label, and patients without
+        follow-up are left out.
+    clinical
+        By patient: any of `age`, `stage` and `hpv`, for the clinical model that stands beside the learner's.
+    endpoint
+        Names the outcome in the tables.
+    folds, repeats
+        Of the cross-validation.
+    seed
+        Draws the folds, and the learner's seeds.
+
+    Returns
+    -------
+    Evaluation
+        With the accuracy of each model in `table` and `by_horizon`.
+
+    Raises
+    ------
+    Unsupported
+        Where there are too few patients or events, or the learner cannot fit the whole cohort.
+
+    Examples
+    --------
+    >>> def lasso(x, outcome, seed):
+    ...     coef = hd.stats.lasso_cox(x, outcome, folds=3, seed=seed).coef
+    ...     return lambda new: (new @ coef).to_frame("lasso")
+    >>> hd.stats.evaluate(lasso, x.iloc[:, :10], outcome, cohort.clinical, repeats=1).table["model"].tolist()
+    ['lasso', 'clinical', 'no covariates']
     """
-    streams = (random_stream(seed, "folds", repeat) for repeat in range(repeats))
-    assigned = np.array([stratified_folds(outcome["event"].to_numpy(), folds, stream) for stream in streams])
-    covered = outcome.index.isin(x.index)
-    outcome, assigned = outcome[covered], assigned[:, covered]
-    if len(outcome) < MIN_PATIENTS or outcome["event"].sum() < MIN_EVENTS:
-        raise Unsupported(
-            f"A held-out evaluation needs {MIN_PATIENTS} patients with follow-up and {MIN_EVENTS} events; "
-            f"there are {len(outcome)} and {outcome['event'].sum()}."
-        )
-    data = _Data(
-        x.loc[outcome.index], outcome, clinical_covariates(clinical.loc[outcome.index]), assigned, time_grid(outcome)
-    )
-    jobs = [(0, -1), *((repeat, fold) for repeat in range(repeats) for fold in range(folds))]
-    (in_sample, _, model), *fits = map_tasks(_fit_fold, jobs, learner, data, seed, label="Held-out folds")
-    if isinstance(model, str):
-        raise Unsupported(model)
-    survival = {
-        name: np.empty((repeats, len(outcome), len(data.days))) for name in in_sample if not name.endswith(" group")
-    }
-    for (repeat, fold), (_, curves, _) in zip(jobs[1:], fits, strict=True):
-        for name, own in survival.items():
-            own[repeat, assigned[repeat] == fold] = curves.get(name, curves[NOTHING])
-    held_out = [
-        pd.concat([risks for risks, _, _ in fits[repeat * folds : (repeat + 1) * folds]])
-        .reindex(index=outcome.index, columns=in_sample.columns)
-        .fillna(0.0)
-        for repeat in range(repeats)
-    ]
-    return Evaluation(
-        endpoint,
-        outcome,
-        assigned,
-        held_out,
-        survival,
-        data.days,
-        in_sample,
-        [note for *_, note in fits if note],
-        model,
-    )
+    if not x.index.is_unique:
+        raise UserError(f"x has more than one row for {listing(x.index[x.index.duplicated()].unique())}.")
+    of_x = with_follow_up(as_outcome(outcome, rows_of=x))
+    everyone = with_follow_up(as_outcome(outcome)) if of_x.index.isin(outcome.index).all() else of_x
+    followed = everyone[everyone.index.isin(x.index)]
+    drawn = draw_folds(everyone, folds, repeats, seed).loc[followed.index]
+    together = drawn.iloc[_first_copies(x.loc[followed.index], followed)].set_axis(followed.index)
+    return evaluate_in_folds(learner, x, followed, clinical, together, endpoint=endpoint, seed=seed)
 
 
-def validate(risk: pd.Series, baseline: pd.Series | None, outcome: pd.DataFrame, *, endpoint: str) -> Evaluation:
-    """A frozen model on a new cohort. `baseline`, its cumulative hazard by day, is needed for the Brier score."""
+def validate(
+    risk: pd.Series,
+    baseline: pd.Series | None,
+    outcome: pd.DataFrame,
+    clinical: pd.DataFrame,
+    *,
+    endpoint: str,
+    batches: pd.Series | None = None,
+) -> Evaluation:
+    """A frozen model on a new cohort, beside a clinical model that is fitted to that cohort.
+
+    `baseline`, the model's cumulative hazard by day, is needed for the Brier score.
+    """
     outcome = outcome[outcome.index.isin(risk.dropna().index)]
     if outcome["event"].sum() < MIN_EVENTS // 2:
         raise Unsupported(f"validation needs {MIN_EVENTS // 2} events, and there are {outcome['event'].sum()}")
-    days, risks = time_grid(outcome), risk[outcome.index].to_frame().assign(**{NOTHING: 0.0})
+    patients, days, sets = outcome.index, time_grid(outcome), risk_sets(outcome)
+    baselines = _baseline_risks(clinical_covariates(clinical.loc[patients]), outcome)
     frozen = np.full(len(days), np.nan) if baseline is None else np.interp(days, baseline.index, baseline, right=np.nan)
-    hazards = {risk.name: frozen, NOTHING: risk_sets(outcome).cumulative_hazard(np.zeros(len(outcome)), days)}
-    survival = {name: np.exp(-np.outer(np.exp(risks[name]), hazard))[None] for name, hazard in hazards.items()}
+    hazards = {risk.name: frozen} | {
+        name: sets.cumulative_hazard(baselines[name].to_numpy(), days) for name in baselines
+    }
+    risks = pd.concat([risk[patients], baselines], axis=1)
     return Evaluation(
-        endpoint, outcome, np.zeros((1, len(outcome))), [risks], survival, days, pd.DataFrame(), [], widening=1.0
+        endpoint=endpoint,
+        outcome=outcome,
+        folds=np.zeros((1, len(patients))),
+        columns={risk.name: Column.of(risk.name)} | _BASELINES,
+        held_out=[risks],
+        survival={name: np.exp(-np.outer(np.exp(risks[name]), hazard))[None] for name, hazard in hazards.items()},
+        days=days,
+        in_sample=baselines,
+        failures=[],
+        widening=1.0,
+        batches=_numbered(batches, patients),
     )

@@ -83,7 +83,7 @@ def test_a_model_carries_to_another_platform_with_rna_only_and_a_third_of_the_ge
         frac=0.67, random_state=0
     )
     study = {"clinical": folder / "clinical.tsv", "expression": {"path": array, "scale": "log2"}}
-    prediction = fitted.model.predict(hd.cohort(hd.ingest(study, tmp_path / "cube")))
+    prediction = fitted.model.predict(hd.cohort(hd.ingest(study, tmp_path / "cube")), other_platform=True)
     assert (prediction.patients["group"] == rna["group"]).mean() > 0.75
     assert "own median and MAD" in repr(prediction) and "expression alone" in repr(prediction)
     outcome, risk = new.outcome("pfi"), prediction.patients["risk"].to_numpy()
@@ -95,7 +95,7 @@ def test_training_patients_are_scored_but_never_called_a_validation(halves, fitt
     prediction = fitted.model.predict(halves[0])
     assert prediction.validation is None and "would be in-sample" in repr(prediction)
     assert prediction.patients["group"].equals(fitted.patients["group"])
-    strangers = halves[0].outcome("pfi").assign(time=lambda own: own["time"] + 1)
+    strangers = halves[0].outcome("pfi").assign(time=lambda table: table["time"] + 1)
     assert not shares_patients(outcome_marks(halves[0].outcome("pfi")), strangers)
 
 

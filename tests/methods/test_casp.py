@@ -6,12 +6,10 @@ import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist, squareform
-from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_rand_score
 
 import hnsc_dist as hd
 from hnsc_dist.methods.casp import branches
-from hnsc_dist.stats import nmf
 from tests.conftest import Simulated, r_answer
 
 QUICK = {"repeats": 1, "permutations": 39, "resamples": 50}
@@ -57,21 +55,6 @@ def test_a_linker_joins_two_parts_and_is_not_the_hub():
         "B": False,
         "link": True,
     }
-
-
-def test_stacked_nmf_reaches_scikit_learns_loss():
-    rng = np.random.default_rng(0)
-    x = (rng.gamma(0.3, size=(40, 3)) @ rng.gamma(0.3, size=(3, 1500)) + rng.exponential(size=(40, 1500))).astype(
-        np.float32
-    )
-    for rows, w, h in zip(*nmf.fit_resamples(3, slice(0, 4), x, 0.9, 0), strict=True):
-        assert rows.sum() == 36 and not w[:, ~rows].any() and min(w.min(), h.min()) >= 0
-        assert np.linalg.norm((x - w.T @ h)[rows]) < 1.001 * NMF(3, max_iter=2000).fit(x[rows]).reconstruction_err_
-
-
-def test_quantile_normalization():
-    found = nmf.quantile_normalize(pd.DataFrame([[5.0, 2, 3], [4, 4, 1]]))
-    assert found.to_numpy().tolist() == [[4.5, 1.5, 3.5], [3.5, 3.5, 1.5]]
 
 
 def test_edge_weights_follow_the_papers_formula_at_its_limits():

@@ -71,7 +71,7 @@ def test_the_nomogram_gives_the_models_own_survival(result):
 
 def test_a_saved_model_scores_one_patient_alone_as_it_did_in_the_cohort(planted, result, ingest_files, tmp_path):
     result.model.save(tmp_path / "model")
-    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 2
     expression = read_tsv(planted.folder / "study/expression.tsv", index_col=0)[["P007-T"]]
     files = {"c__csv": "patient\nP007-T\n", "e__csv": (2**expression - 1).to_csv()}
     ingest_files("clinical: c.csv\nexpression: {path: e.csv, scale: linear}", **files)
@@ -88,7 +88,7 @@ def test_prediction_validates_names_missing_genes_and_refuses_too_many(planted, 
     expression = read_tsv(planted.folder / "study/expression.tsv", index_col=0)
 
     # As a stranger's model, so that its validation can be checked against the in-sample figure.
-    model = result.model.model_copy(update={"training": ""})
+    model = result.model.model_copy(update={"training": "", "profiles": {}})
 
     def predict(values, scale="log2"):
         study = f"clinical: {planted.folder}/study/clinical.tsv\nexpression: {{path: e.csv, scale: {scale}}}"
@@ -103,7 +103,7 @@ def test_prediction_validates_names_missing_genes_and_refuses_too_many(planted, 
     assert weights.idxmin() in repr(predict(expression.drop(weights.idxmin())))
     with pytest.raises(hd.UserError, match=f"weight are missing.*{result.model.genes[1]}"):
         predict(expression.drop(result.model.genes[1:]))
-    with pytest.raises(hd.UserError, match="z-scoring each gene destroys"):
+    with pytest.raises(hd.UserError, match="centered or scaled"):
         predict(expression.apply(stats.zscore, axis=1, result_type="broadcast"), "zscore")
 
 

@@ -1,36 +1,37 @@
 """The paper's Methods, in order, with every step from filters to SVM repeated inside each held-out fold."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from hnsc_dist.annotation import factors
 from hnsc_dist.annotation.describe import describe_groups, enriched_sets
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import one_blas_thread, random_stream
+from hnsc_dist.engine import random_stream
+from hnsc_dist.errors import attempt
 from hnsc_dist.methods.autoencoder.classes import evidence_for_k
 from hnsc_dist.methods.autoencoder.differences import differences
-from hnsc_dist.methods.autoencoder.learner import GROUP, Fit, learn
+from hnsc_dist.methods.autoencoder.learner import Fit, learn
+from hnsc_dist.methods.autoencoder.model import MODEL
 from hnsc_dist.methods.autoencoder.preprocessing import stacked_layers
 from hnsc_dist.methods.autoencoder.result import AutoencoderResult, Classes
 from hnsc_dist.methods.autoencoder.settings import Settings
 from hnsc_dist.methods.autoencoder.splits import paper_splits
 from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.held_out import Learner
-from hnsc_dist.stats.subtypes import survival_or_reason
+from hnsc_dist.stats.survival import compare_survival
 
 _FEATURES_DRAWN = 15
 
 
 def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learner]:
     """The features, and the learner of the main model alone: one classifier, which needs every layer."""
-    return stacked_layers(cohort, settings), partial(
-        learn, settings.model_copy(update={"alternatives": False}), each_layer=False
-    )
+    lean = settings.model_copy(update={"alternatives": False})
+    return stacked_layers(cohort, settings), partial(learn, lean, each_layer=False)
 
 
 def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Classes | None:
@@ -38,7 +39,7 @@ def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Cl
     if fit.model is None or fit.high is None:
         return None
     outcome, patients = main.outcome, fit.model.score(cohort).patients
-    held_out = main.held_out[0][GROUP].map({0: "low", 1: "high"})
+    held_out = main.risk_groups(MODEL)
     clusters = pd.Series(fit.high, outcome.index).map({False: "low", True: "high"})
     changed = differences(cohort, x.loc[outcome.index, fit.features], fit.high)
     genes = changed[changed["layer"] == "expression"]
@@ -54,31 +55,51 @@ def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Cl
         patients=patients.assign(cluster=clusters, held_out_group=held_out),
         nodes=fit.points.shape[1],
         evidence=evidence_for_k(fit.points, random_stream(seed, "k")),
-        in_sample=survival_or_reason(clusters, outcome),
-        held_out=survival_or_reason(held_out, outcome),
+        in_sample=attempt(compare_survival, clusters, outcome),
+        held_out=attempt(compare_survival, held_out, outcome),
         differences=changed,
         profile=layers.standardized(x[drawn]),
-        enrichment=enriched_sets(cohort, {name: own for name, own in lists.items() if len(own)}, genes["feature"]),
+        enrichment=enriched_sets(
+            cohort, {name: found for name, found in lists.items() if len(found)}, genes["feature"]
+        ),
         hazard_ratios=factors.hazard_ratios(held_out.dropna(), factors.known_factors(cohort), outcome),
         description=describe_groups(cohort, patients["group"], endpoint=main.endpoint),
     )
 
 
-@one_blas_thread
-def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> AutoencoderResult:
+class Options(RunOptions, Settings):
+    pass
+
+
+@takes(Options, "autoencoder")
+def run(cohort: Cohort, options: Options) -> AutoencoderResult:
     """Find two risk classes from any of expression, miRNA and methylation, and test them in held-out patients.
 
-    `options` are the fields of `Settings`. Raises `Unsupported` without such a layer, or with too few events.
+    Parameters
+    ----------
+    cohort
+        With one of those layers, and follow-up.
+
+    Returns
+    -------
+    AutoencoderResult
+        With the held-out `evaluation`, the `patients` by class, and the `model`, which is None without two classes.
+
+    Examples
+    --------
+    >>> result = hd.autoencoder.run(cohort, endpoints=["pfi"], folds=2, repeats=1, alternatives=False)
+    >>> result.layers
+    ['expression', 'mirna', 'methylation']
     """
-    settings = Settings.parse(options, where="The autoencoder settings")
+    settings, seed = options.only(Settings), options.seed
     x, lean = as_learner(cohort, settings)
     prognosis = evaluate_endpoints(partial(learn, settings), x, cohort, settings, seed, later=lean)
-    main, left_out = (
-        prognosis.main,
-        [prognosis.left_out(cohort, x, "lacks a layer: not used in fitting, but classed if it has one")],
-    )
+    main = prognosis.main
+    left_out = [prognosis.left_out(cohort, x, "lacks a layer: not used in fitting, but classed if it has one")]
     for layer in x.columns.unique(0):
-        unused = cohort.features(layer).difference([name for own, name in main.model.features if own == layer])
+        unused = cohort.features(layer).difference(
+            [name for of_layer, name in main.model.features if of_layer == layer]
+        )
         left_out.append(genes_left_out(unused, f"{layer}: missing or zero in over a fifth, or past max_features"))
     return AutoencoderResult(
         prognosis=prognosis,

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.layers import standardized
+from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.kernels.kmeans import k_means
-from hnsc_dist.methods.autoencoder.preprocessing import standardized
 from hnsc_dist.methods.autoencoder.settings import Settings
 from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.penalized import principal_axes
@@ -16,7 +17,6 @@ from hnsc_dist.stats.screens import Screen, screen_features, smallest
 HIDDEN, NODES, DROPOUT = 500, 100, 0.5
 AXES = 128
 COX_FEATURES = 32
-_LEAST_IN_CLASS = 5
 _STARTS, _PAPER_STARTS = 10, 100
 
 
@@ -28,7 +28,7 @@ class Training:
 
     @cached_property
     def z(self) -> np.ndarray:
-        return standardized(self.values)
+        return standardized(pd.DataFrame(self.values, copy=False), robust=False).to_numpy()
 
     @cached_property
     def axes(self) -> np.ndarray:
@@ -73,7 +73,8 @@ def high_risk(points: np.ndarray, training: Training, rng: np.random.Generator) 
     if not points.shape[1]:
         return None
     inside = k_means(points, 2, rng, starts=_PAPER_STARTS if training.settings.protocol == "paper" else _STARTS) == 1
-    if min(inside.sum(), (~inside).sum()) < _LEAST_IN_CLASS:
+    # A linear SVM's weights come close to the smaller class's mean.
+    if min(inside.sum(), (~inside).sum()) < LEAST_IN_MEAN:
         return None
     rates = np.bincount(inside, training.outcome["event"]) / np.bincount(inside, training.outcome["time"])
     return inside if rates[1] > rates[0] else ~inside

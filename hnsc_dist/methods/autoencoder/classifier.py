@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.kernels import svm
 from hnsc_dist.methods.autoencoder.classes import Training
-from hnsc_dist.methods.autoencoder.model import Classifier, ClassModel
+from hnsc_dist.methods.autoencoder.model import Classifier, ClassModel, radial
 from hnsc_dist.stats.consensus import distance_matrix
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.outcome import stratified_folds
@@ -60,13 +61,27 @@ def _best_svm(
     return best, *fit(best, np.ones(len(x), bool))
 
 
+def _without_support_vectors(x: np.ndarray, margin: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Support vectors are patients. In their place: means of patients of like margin, weighed to give that margin."""
+    groups = np.array_split(np.argsort(margin, kind="stable"), len(x) // LEAST_IN_MEAN)
+    means = np.array([x[members].mean(axis=0) for members in groups])
+    similarity = radial(x, means, gamma)
+    level = similarity.mean(axis=0)
+    weights = np.linalg.lstsq(similarity - level, margin - margin.mean(), rcond=1e-6)[0]
+    return means, weights, float(margin.mean() - level @ weights)
+
+
 def _classifier(
     names: list[str], x: np.ndarray, high: np.ndarray, training: Training, rng: np.random.Generator
 ) -> Classifier:
     best, weights, intercept, predicted = _best_svm(x, high, _PAPER_GRID if training.settings.full_grid else _GRID, rng)
-    vectors, weights = x[weights != 0], weights[weights != 0]
     if best.gamma is None:
-        vectors, weights = (weights @ vectors)[None], np.ones(1)
+        support = weights != 0
+        vectors, weights = (weights[support] @ x[support])[None], np.ones(1)
+    else:
+        margin = radial(x, x, best.gamma) @ weights + intercept
+        vectors, weights, intercept = _without_support_vectors(x, margin, best.gamma)
+        predicted = radial(x, vectors, best.gamma) @ weights + intercept > 0
     scores, squares = principal_axes(x)
     hazard = fit_linear_risk(pd.DataFrame({"high": predicted.astype(float)}, training.outcome.index), training.outcome)
     return Classifier.model_construct(
@@ -89,10 +104,12 @@ def fit_model(
     scales, z = {}, {}
     for code in pd.unique(columns.codes[0]):
         layer = columns.levels[0][code]
-        own = smallest(-strength, FEATURES[layer], columns.codes[0] == code)
-        values = pd.DataFrame(training.values[:, own], columns=columns[own].get_level_values(1))
+        best = smallest(-strength, FEATURES[layer], columns.codes[0] == code)
+        values = pd.DataFrame(training.values[:, best], columns=columns[best].get_level_values(1))
         scales[layer] = FrozenScale.fit(values, layer)
         z[layer] = scales[layer].apply(values).to_numpy(float)
     groups = [list(z), *([layer] for layer in z if each_layer and len(z) > 1)]
-    classifiers = [_classifier(own, np.hstack([z[layer] for layer in own]), high, training, rng) for own in groups]
+    classifiers = [
+        _classifier(names, np.hstack([z[layer] for layer in names]), high, training, rng) for names in groups
+    ]
     return ClassModel(scales=scales, classifiers=classifiers)

@@ -17,10 +17,15 @@ MODEL = "autoencoder"
 _MOST_MISSING = 0.5
 
 
+def radial(x: np.ndarray, vectors: np.ndarray, gamma: float) -> np.ndarray:
+    squared_distances = (x**2).sum(axis=1)[:, None] + (vectors**2).sum(axis=1) - 2 * (x @ vectors.T)
+    return np.exp(-gamma * squared_distances)
+
+
 class Classifier(StrictModel):
     layers: list[str]
     vectors: list[list[float]]
-    """A linear SVM's weights, as one row; or the support vectors of a radial one."""
+    """A linear SVM's weights, as one row; or the centers of a radial one."""
     weights: list[float]
     intercept: float
     gamma: float | None
@@ -44,9 +49,7 @@ class Classifier(StrictModel):
         """`z` holds each layer's scaled values, with NaN where not measured."""
         stacked = pd.concat([z[layer] for layer in self.layers], axis=1, join="inner")
         x, vectors = self._completed(stacked.to_numpy(float)), np.array(self.vectors)
-        kernel = x @ vectors.T
-        if self.gamma is not None:
-            kernel = np.exp(-self.gamma * ((x**2).sum(axis=1)[:, None] + (vectors**2).sum(axis=1) - 2 * kernel))
+        kernel = x @ vectors.T if self.gamma is None else radial(x, vectors, self.gamma)
         margin = kernel @ self.weights + self.intercept
         risk = self.log_hazard_ratio * ((margin > 0) - self.share_high)
         return pd.DataFrame(
@@ -60,25 +63,30 @@ class ClassModel(Model):
     classifiers: list[Classifier]
     """A patient gets the first whose layers were measured."""
 
+    def frozen_scales(self) -> list[FrozenScale]:
+        return list(self.scales.values())
+
     def scaled(self, x: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """`x` has columns (layer, feature)."""
-        wanted = x.loc[:, x.columns.isin([name for own in self.scales.values() for name in own.features], level=1)]
+        wanted = x.loc[:, x.columns.isin([name for names in self.features().values() for name in names], level=1)]
         return {layer: scale.apply(wanted[layer], clip=False) for layer, scale in self.scales.items()}
 
     def score(self, cohort: Cohort) -> Scores:
         z, notes, reasons = {}, [], []
         for layer, scale in self.scales.items():
             try:
-                z[layer], own = scale.read(
+                z[layer], layer_notes = scale.read(
                     cohort, clip=False, most_missing=_MOST_MISSING, filled="inferred from the others"
                 )
-                notes += own
+                notes += layer_notes
             except Unsupported as reason:
                 reasons.append(str(reason))
         possible = [classifier for classifier in self.classifiers if set(classifier.layers) <= z.keys()]
         if not possible:
             raise Unsupported(" ".join(reasons))
-        patients = pd.concat([own.assign(z).assign(layers=", ".join(own.layers)) for own in possible])
+        patients = pd.concat(
+            [classifier.assign(z).assign(layers=", ".join(classifier.layers)) for classifier in possible]
+        )
         patients = patients[~patients.index.duplicated()].sort_index()
         if reasons:
             notes.append(f"Classified by {' and '.join(z)} alone. {' '.join(reasons)}")

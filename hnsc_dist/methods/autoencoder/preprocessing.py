@@ -31,20 +31,6 @@ def stacked_layers(cohort: Cohort, settings: Settings) -> pd.DataFrame:
     return pd.concat(blocks, axis=1, join="inner")
 
 
-def usable(values: np.ndarray) -> np.ndarray:
-    """Features that are missing, or at their floor (which is zero before any logarithm), in at most a fifth."""
-    return np.asarray(
-        (values > np.fmin.reduce(values, axis=0)).sum(axis=0, dtype=np.uint16) / len(values) >= 1 - MOST_ABSENT
-    )
-
-
-def standardized(values: np.ndarray) -> np.ndarray:
-    """Of complete values."""
-    z = values - values.mean(axis=0)
-    z /= np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
-    return z.clip(-layers.LARGEST_Z, layers.LARGEST_Z, out=z)
-
-
 def imputed(values: np.ndarray) -> np.ndarray:
     """A missing value is the mean of the ten nearest patients who have it, or else of all."""
     missing = np.isnan(values)

@@ -8,6 +8,8 @@ import pandas as pd
 from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.errors import Skipped
+from hnsc_dist.methods.autoencoder.learner import ALTERNATIVES, in_its_place
 from hnsc_dist.methods.autoencoder.model import MODEL, ClassModel
 from hnsc_dist.stats.survival import GroupSurvival
 
@@ -18,8 +20,8 @@ class Classes:
     patients: pd.DataFrame
     nodes: int
     evidence: pd.DataFrame
-    in_sample: GroupSurvival | str
-    held_out: GroupSurvival | str
+    in_sample: GroupSurvival | Skipped
+    held_out: GroupSurvival | Skipped
     differences: pd.DataFrame
     profile: pd.DataFrame
     """The most different features, standardized."""
@@ -55,9 +57,9 @@ class AutoencoderResult(Result):
     def evaluation(self) -> pd.DataFrame:
         """With `c_ties_dropped`, the paper's index, which leaves out the pairs that one class holds."""
         dropped = [
-            own.ranked(own.followup.ties_dropped, model).value
-            for own in self.prognosis.evaluations
-            for model in own.table["model"]
+            evaluation.ranked(evaluation.followup.ties_dropped, model).value
+            for evaluation in self.prognosis.evaluations
+            for model in evaluation.table["model"]
         ]
         return self.prognosis.tables()["evaluation"].assign(c_ties_dropped=dropped)
 
@@ -72,16 +74,14 @@ class AutoencoderResult(Result):
 
     @property
     def findings(self) -> list[Finding]:
-        in_sample = self.classes.in_sample if self.classes else ""
-        found = self.prognosis.findings(
-            MODEL, "The autoencoder's class", nan if isinstance(in_sample, str) else in_sample.p
-        )
+        in_sample = self.classes.in_sample if self.classes else None
+        found = self.prognosis.findings(MODEL, "The autoencoder's class", in_sample.p if in_sample else nan)
         none = "No node passes the Cox screen, or they give no two classes, so there is no model to save."
         found.append(self.classes.finding(self.layers) if self.classes else Finding(none))
         if self.splits is not None:
             harrell, dropped = self.splits[["c_index", "c_ties_dropped"]].mean()
-            others = self.prognosis.main.table.set_index("model")["c_index"].filter(like=" instead")
-            listed = ", ".join(f"{name.split(': ')[1].removesuffix(' instead')} {c:.2f}" for name, c in others.items())
+            others = {name: self.prognosis.main.row(in_its_place(name).name)["c_index"] for name in ALTERNATIVES}
+            listed = ", ".join(f"{name} {c:.2f}" for name, c in others.items())
             papers = f", which the paper's tie-dropping index would print as {dropped:.2f}" if pd.notna(dropped) else ""
             found.append(
                 Finding(

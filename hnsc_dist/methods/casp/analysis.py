@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from hnsc_dist.annotation.describe import describe_groups, enriched_sets
+from hnsc_dist.annotation.describe import Describer, enriched_sets
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.prognosis import check_patients, evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.methods.casp.branches import Branch, calibrated_p, check_size
+from hnsc_dist.methods.casp.branches import Branch, calibrated_p, check_size, tree_bytes
 from hnsc_dist.methods.casp.model import STATUS, learn
 from hnsc_dist.methods.casp.result import CaspResult
 from hnsc_dist.methods.casp.settings import Settings
@@ -65,16 +66,38 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     return x, partial(learn, settings, ends)
 
 
-@one_blas_thread
-def run(cohort: Cohort, *, seed: int = 0, earlier: pd.DataFrame | None = None, **options: Any) -> CaspResult:
+class Options(RunOptions, Settings):
+    earlier: pd.DataFrame | None = Field(
+        default=None, description="the `patients` of an earlier result, which lends its subnetworks' numbers"
+    )
+
+
+@takes(Options, "casp")
+def run(cohort: Cohort, options: Options) -> CaspResult:
     """Find the immune branch that best splits a cohort by survival, then each half's mutated subnetworks.
 
-    `earlier`, the `patients` of an earlier result, lends its subnetworks' numbers.
-    `options` are the fields of `Settings`. Raises `Unsupported` without expression, survival or immune interactions.
+    Parameters
+    ----------
+    cohort
+        With expression, follow-up, and `immune_interactions` among its knowledge. Subnetworks also need mutations and
+        `interactions`.
+
+    Returns
+    -------
+    CaspResult
+        With the `branches`, the `patients` by status and subnetwork, and the `model`.
+
+    Examples
+    --------
+    >>> result = hd.casp.run(cohort, permutations=19, repeats=1, k=2, resamples=10)
+    >>> sorted(result.patients["group"].unique())
+    ['negative', 'positive']
     """
-    settings = Settings.parse(options, where="The casp settings")
+    settings, seed = options.only(Settings), options.seed
     immune, x, ends = _immune_edges(cohort, settings)
-    prognosis = evaluate_endpoints(partial(learn, settings, ends), x, cohort, settings, seed)
+    prognosis = evaluate_endpoints(
+        partial(learn, settings, ends), x, cohort, settings, seed, memory=tree_bytes(len(ends))
+    )
 
     main = prognosis.main
     outcome, stage, model = main.outcome, main.model.stage, main.model.model
@@ -92,7 +115,8 @@ def run(cohort: Cohort, *, seed: int = 0, earlier: pd.DataFrame | None = None, *
     # The patients who were clustered keep their cluster's status; the rest go to the nearest cluster.
     patients.loc[outcome.index, "group"] = STATUS[best.positive[best.clusters].astype(int)]
     patients["risk"] = model.log_hazard_ratio * ((patients["group"] == "positive") - model.share_positive)
-    subnetworks, unsequenced = stage_two(cohort, patients["group"], outcome, settings, seed, earlier)
+    describer = Describer(cohort, main.endpoint)
+    subnetworks, unsequenced = stage_two(describer, patients["group"], outcome, settings, seed, options.earlier)
     unused = genes_left_out(immune.nodes.difference(x.columns), "not expressed, or no partner of it is")
     return CaspResult(
         model=model,
@@ -105,7 +129,7 @@ def run(cohort: Cohort, *, seed: int = 0, earlier: pd.DataFrame | None = None, *
         status=patients,
         edge_values=model.edge_values(z),
         clinical=cohort.clinical.loc[x.index],
-        description=describe_groups(cohort, patients["group"], endpoint=main.endpoint),
+        description=describer(patients["group"]),
         enrichment=enriched_sets(
             cohort, {f"branch {n}": genes[n] for n in table["branch"][:_BRANCHES_ENRICHED]}, x.columns
         ),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels import trees
@@ -44,11 +45,16 @@ class StageOne:
     tests: int
 
 
+def tree_bytes(edges: int) -> int:
+    """A fit holds the distance between every two edges."""
+    return 4 * edges**2
+
+
 def check_size(edges: int, settings: Settings) -> None:
     if edges > MAX_EDGES:
         raise Unsupported(
-            f"CasP takes up to {MAX_EDGES:,} edges; the tree of {edges:,} would need {4 * edges**2 / 1e9:.0f} GB for "
-            "each worker. Give the interactions among immune genes only."
+            f"CasP takes up to {MAX_EDGES:,} edges; the tree of {edges:,} would need "
+            f"{tree_bytes(edges) / 1e9:.0f} GB for each worker. Give the interactions among immune genes only."
         )
     if edges < 2 * settings.min_branch:
         raise Unsupported(
@@ -94,13 +100,20 @@ def _splits(values: np.ndarray, min_group: int) -> tuple[np.ndarray, list[np.nda
     clusters = trees.cut_tree(trees.agglomerate(distance_matrix(values, squared=True), "ward"), 3)
     sizes = np.bincount(clusters)
     centers = (clusters == np.arange(3)[:, None]) @ values / sizes[:, None]
-    alone = range(3)
-    if sizes.min() < min_group:
-        # The smallest joins its nearest, which leaves the farthest alone.
-        alone = range(far := int(((centers - centers[sizes.argmin()]) ** 2).sum(axis=1).argmax()), far + 1)
+    if sizes.min() >= min_group:
+        may_stand_alone = [0, 1, 2]
+    else:
+        # The smallest cluster joins its nearest, which leaves the farthest alone.
+        from_smallest = ((centers - centers[sizes.argmin()]) ** 2).sum(axis=1)
+        may_stand_alone = [int(from_smallest.argmax())]
     levels = centers.sum(axis=1)
-    above = levels > levels @ sizes / len(values)
-    return clusters, [(np.arange(3) == own) == above[own] for own in alone]
+    above_average = levels > levels @ sizes / len(values)
+    splits = []
+    for cluster in may_stand_alone:
+        alone = np.arange(3) == cluster
+        if min(sizes[alone].sum(), sizes[~alone].sum()) >= LEAST_IN_MEAN:
+            splits.append(alone if above_average[cluster] else ~alone)
+    return clusters, splits
 
 
 def stage_one(edges: Edges, sets: RiskSets, settings: Settings) -> StageOne:
@@ -113,9 +126,11 @@ def stage_one(edges: Edges, sets: RiskSets, settings: Settings) -> StageOne:
     )
     candidates: list[tuple[int, np.ndarray, np.ndarray, np.ndarray]] = []
     for number in range(1, labels.max() + 1):
-        own = np.flatnonzero(labels == number)
-        clusters, splits = _splits(edge_values(edges.centered, edges.ends[own], weights[own]), settings.min_group)
-        candidates += [(number, own, clusters, positive) for positive in splits]
+        members = np.flatnonzero(labels == number)
+        clusters, splits = _splits(
+            edge_values(edges.centered, edges.ends[members], weights[members]), settings.min_group
+        )
+        candidates += [(number, members, clusters, positive) for positive in splits]
     if not candidates:
         return StageOne(weights, tree, labels, [], 0)
     tests = screen_features(np.array([positive[clusters] for *_, clusters, positive in candidates], float).T, sets)
@@ -138,7 +153,7 @@ def calibrated_p(
     null: list[float] = []
     runs, shared = range(settings.permutations), (Edges.of(z, ends), outcome, settings, seed)
     for least in map_tasks(
-        _least_p, runs, *shared, label="CasP permutations", resumable=True, memory=4 * len(ends) ** 2
+        _least_p, runs, *shared, label="CasP permutations", resumable=True, memory=tree_bytes(len(ends))
     ):
         null.append(least)
         if sum(value <= observed.min() for value in null) >= _ENOUGH_EXCEEDANCES:

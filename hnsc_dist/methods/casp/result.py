@@ -11,7 +11,8 @@ from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, format_p, groups_sentence
-from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.cube.schema import ENDPOINTS
+from hnsc_dist.errors import Skipped
 from hnsc_dist.methods.casp.model import MODEL, BranchModel
 from hnsc_dist.methods.casp.subnetworks import Subnetworks
 
@@ -32,12 +33,12 @@ class CaspResult(Result):
     clinical: pd.DataFrame
     description: Description
     enrichment: pd.DataFrame
-    subnetworks: dict[str, Subnetworks | str]
+    subnetworks: dict[str, Subnetworks | Skipped]
     left_out: pd.DataFrame
 
     @property
     def split(self) -> dict[str, Subnetworks]:
-        return {status: found for status, found in self.subnetworks.items() if isinstance(found, Subnetworks)}
+        return {status: found for status, found in self.subnetworks.items() if found}
 
     @property
     def patients(self) -> pd.DataFrame:
@@ -74,15 +75,13 @@ class CaspResult(Result):
     @property
     def findings(self) -> list[Finding]:
         found = [self._branch_finding(), *self.prognosis.findings(MODEL, "The best branch")]
-        for status, own in self.subnetworks.items():
-            if isinstance(own, str):
-                found.append(Finding(f"The network-{status} tumors were not split by mutations: {own}."))
+        for status, split in self.subnetworks.items():
+            if isinstance(split, Skipped):
+                found.append(Finding(f"The network-{status} tumors were not split by mutations: {split}."))
                 continue
-            claim, p = (
-                groups_sentence(own.subtypes, f"mutations within the network-{status} group"),
-                self.subnetwork_p(status),
-            )
-            found.append(Finding(claim + corrected_sentence(p), p, own.p_paper))
+            claim = groups_sentence(split.subtypes, f"mutations within the network-{status} group")
+            p = self.subnetwork_p(status)
+            found.append(Finding(claim + corrected_sentence(p), p, split.p_paper))
         return found
 
     def saved_model(self) -> BranchModel:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.describe import Describer
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.result import patients_left_out
-from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported
+from hnsc_dist.cube.batches import refuse_batches
+from hnsc_dist.errors import Skipped, Unsupported, attempt
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.stats.association import moderated_t
 from hnsc_dist.stats.networks import Network, propagate
@@ -32,6 +33,7 @@ class Subnetworks:
 
 
 def _split(
+    describer: Describer,
     mutated: pd.DataFrame,
     network: Network,
     outcome: pd.DataFrame,
@@ -42,11 +44,13 @@ def _split(
     ks = candidate_ks(len(mutated), LARGEST_K, settings.k)
     smooth = quantile_normalize(propagate(mutated, network, restart=1 - settings.alpha).astype(np.float32))
     consensus = nmf_consensus(smooth, ks, resamples=settings.resamples, seed=seed)
-    subtypes = from_consensus(consensus, outcome, settings.k, like)
+    explain = describer.lookalikes(of_mutations=True)
+    subtypes = from_consensus(consensus, outcome, settings.k, like, explain)
     p = subtypes.p_by_k(outcome)
     chosen_by_survival = settings.k_by_survival and settings.k is None and len(p) > 0
     if chosen_by_survival:
-        subtypes = from_consensus(consensus, outcome, int(p.idxmin()), like)
+        subtypes = from_consensus(consensus, outcome, int(p.idxmin()), like, explain)
+    refuse_batches(describer.cohort, subtypes.groups)
     tables, graphs = {}, {}
     for group in range(1, subtypes.k + 1):
         inside = (subtypes.groups == group).to_numpy()
@@ -58,29 +62,29 @@ def _split(
 
 
 def stage_two(
-    cohort: Cohort,
+    describer: Describer,
     status: pd.Series,
     outcome: pd.DataFrame,
     settings: Settings,
     seed: int,
     earlier: pd.DataFrame | None,
-) -> tuple[dict[str, Subnetworks | str], pd.DataFrame]:
-    """For each status, its subnetworks or why there are none; and the patients left out."""
-    found: dict[str, Subnetworks | str] = {}
+) -> tuple[dict[str, Subnetworks | Skipped], pd.DataFrame]:
+    """For each status, its subnetworks; and the patients left out."""
+    cohort = describer.cohort
     try:
         network = Network.of(layers.need_knowledge(cohort, "interactions", "stage two"))
         mutated = layers.load(cohort, "mutations").fillna(0)
     except Unsupported as reason:
-        return dict.fromkeys(sorted(status.unique()), str(reason).rstrip(".")), patients_left_out(
-            cohort, np.zeros(len(cohort), bool), ""
-        )
+        nobody = patients_left_out(cohort, np.zeros(len(cohort), bool), "")
+        return dict.fromkeys(sorted(status.unique()), Skipped(str(reason).rstrip("."))), nobody
     mutated = mutated[mutated.sum(axis=1) >= settings.min_mutations]
     like = None if earlier is None else earlier.set_index("patient")["subnetwork"].str.split().str[-1]
-    for name, members in status.groupby(status):
-        try:
-            found[name] = _split(mutated[mutated.index.isin(members.index)], network, outcome, settings, seed, like)
-        except Unsupported as reason:
-            found[name] = str(reason).rstrip(".")
+    found = {
+        name: attempt(
+            _split, describer, mutated[mutated.index.isin(members.index)], network, outcome, settings, seed, like
+        )
+        for name, members in status.groupby(status)
+    }
     few = cohort.patients.isin(status.index) & ~cohort.patients.isin(mutated.index)
     return found, patients_left_out(
         cohort, few, f"not in stage two: not sequenced, or under {settings.min_mutations} mutated genes"

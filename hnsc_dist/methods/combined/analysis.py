@@ -4,25 +4,24 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.prognosis import Prognosis, check_patients, evaluate_endpoints
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.errors import Unsupported
+from hnsc_dist.errors import Skipped, Unsupported, attempt
+from hnsc_dist.methods import casp
 from hnsc_dist.methods.combined.model import MODEL, StackModel
 from hnsc_dist.methods.combined.settings import Settings
-from hnsc_dist.methods.combined.stacking import GROUP, Fitter, fit_clinical, fit_method, fit_ridge, learn
+from hnsc_dist.methods.combined.stacking import Fitter, fit_clinical, fit_method, fit_ridge, learn
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.held_out import Learner
-from hnsc_dist.stats.subtypes import survival_or_reason
-from hnsc_dist.stats.survival import GroupSurvival
+from hnsc_dist.stats.survival import GroupSurvival, compare_survival
 
 _LEAST_MUTATED = 0.03
 
@@ -34,7 +33,7 @@ class CombinedResult(Result):
     model: StackModel
     prognosis: Prognosis
     patients: pd.DataFrame
-    held_out: GroupSurvival | str
+    held_out: GroupSurvival | Skipped
     left_out: pd.DataFrame
 
     @property
@@ -102,23 +101,42 @@ def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learne
     )
 
 
-@one_blas_thread
-def run(cohort: Cohort, *, seed: int = 0, **options: Any) -> CombinedResult:
+class Options(RunOptions, Settings):
+    pass
+
+
+@takes(Options, "combined")
+def run(cohort: Cohort, options: Options) -> CombinedResult:
     """Stack the clinical model, a ridge model of each layer, and the prognostic methods at their default settings.
 
-    A patient who lacks a layer counts as average in it. `options` are the fields of `Settings`.
+    Parameters
+    ----------
+    cohort
+        With follow-up and any omics layer. A patient who lacks a layer counts as average in it.
+
+    Returns
+    -------
+    CombinedResult
+        With the held-out `evaluation`, the parts' `weights`, the `patients` with their risks, and the `model`.
+
+    Examples
+    --------
+    >>> result = hd.combined.run(cohort, layers=["expression", "mirna"], methods=[], repeats=1)
+    >>> list(result.weights)
+    ['part', 'weight', 'share']
     """
-    settings = Settings.parse(options, where="The combined settings")
+    settings = options.only(Settings)
     everyone, learner, unused = as_learner(cohort, settings)
-    prognosis = evaluate_endpoints(learner, everyone, cohort, settings, seed)
+    memory = casp.METHOD.memory(cohort) if "casp" in settings.methods else 0
+    prognosis = evaluate_endpoints(learner, everyone, cohort, settings, options.seed, memory=memory)
     main = prognosis.main
     risk, held_out = main.model.model.combine(main.model.scores.reindex(cohort.patients)), main.held_out[0]
-    groups = held_out[GROUP].map({0: "low", 1: "high"})
+    groups = main.risk_groups(MODEL)
     patients = pd.DataFrame({"group": np.where(risk > main.model.model.cutoff, "high", "low"), "risk": risk})
     return CombinedResult(
         model=main.model.model.fitted_on(cohort, risk, main),
         prognosis=prognosis,
         patients=patients.assign(held_out_group=groups, held_out_risk=held_out[MODEL]).reset_index(),
-        held_out=survival_or_reason(groups, main.outcome),
+        held_out=attempt(compare_survival, groups, main.outcome),
         left_out=pd.concat([prognosis.left_out(cohort, everyone), unused], ignore_index=True),
     )

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from hnsc_dist.contracts.model import Model, Scores, enough_measured
-from hnsc_dist.contracts.scaling import FrozenScale
+from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.scaling import FrozenScale, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import autoencoder, casp, gene_pairs
 from hnsc_dist.settings import StrictModel
 from hnsc_dist.stats.cox_models import clinical_covariates
+from hnsc_dist.stats.evaluation import CLINICAL
 
 MODEL = "combined"
 # The parts overlap in what they know, so a model still ranks well without some of them.
@@ -60,6 +61,16 @@ class StackModel(Model):
     parts: dict[str, Part]
     cutoff: float
 
+    def frozen_scales(self) -> list[FrozenScale]:
+        return [scale for part in self.parts.values() for scale in part.model.frozen_scales()]
+
+    def features(self) -> dict[str, list[str]]:
+        by_layer: dict[str, list[str]] = {}
+        for part in self.parts.values():
+            for layer, names in part.model.features().items():
+                by_layer[layer] = list(dict.fromkeys([*by_layer.get(layer, []), *names]))
+        return by_layer
+
     def combine(self, scores: pd.DataFrame) -> pd.Series:
         """A part that is missing counts as the average patient's."""
         weights = pd.Series({name: part.weight for name, part in self.parts.items()}, dtype=float)
@@ -67,13 +78,24 @@ class StackModel(Model):
 
     def score(self, cohort: Cohort) -> Scores:
         scores, notes = pd.DataFrame(np.nan, cohort.patients, list(self.parts)), []
+        reasons = {}
         for name, part in self.parts.items():
             try:
-                own = part.model.score(cohort)
+                scored = part.model.score(cohort)
             except Unsupported as reason:
+                reasons[name] = str(reason)
                 notes.append(f"Scored without its {name} part, so the absolute risks are less sure. {reason}")
             else:
-                scores[name], notes = own.patients["risk"], notes + own.notes
+                scores[name], notes = scored.patients["risk"], notes + scored.notes
+        molecular = scores.drop(columns=CLINICAL, errors="ignore")
+        if molecular.shape[1]:
+            # Age and stage alone would pass for a validation of the molecular model.
+            scores = scores[molecular.notna().any(axis=1)]
+        else:
+            notes.append("This model has no molecular part: it is a clinical model.")
+        if not len(scores):
+            causes = " ".join(f"Its {name} part: {reason}" for name, reason in reasons.items())
+            raise Unsupported(f"No molecular part of the combined model can score these patients. {causes}")
         say = np.array([part.weight * part.spread for part in self.parts.values()])
         enough, _ = enough_measured(scores.notna(), say, scores.columns[scores.isna().all()].tolist(), _MOST_MISSING)
         risk = self.combine(scores[enough])

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.engine import random_stream
 from hnsc_dist.errors import Unsupported
@@ -18,8 +19,8 @@ from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.held_out import MIN_EVENTS, Learner
 from hnsc_dist.stats.outcome import stratified_folds
 from hnsc_dist.stats.penalized import ridge_cox
+from hnsc_dist.stats.roles import Column, Role
 
-GROUP = f"{MODEL} group"
 _RIDGE_FOLDS, _METHOD_FOLDS = 5, 3
 # A prior deviation of 0.22 on each part's standardized weight. Held-out C barely moves between 0.1 and 2.
 _SHRINKAGE = 20.0
@@ -54,10 +55,14 @@ def fit_clinical(x: pd.DataFrame, outcome: pd.DataFrame, _: int) -> Fitted:
 
 def fit_ridge(layer: str, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Fitted:
     train, outcome = _training(x, outcome)
-    z = (scale := FrozenScale.fit(train, layer)).apply(x)
-    own = z.loc[train.index]
-    fit = ridge_cox(own, outcome["time"], outcome["event"], folds=_RIDGE_FOLDS, seed=seed, tolerance=1e-5)
-    model = RidgeModel.model_construct(scale=scale, coef=fit.coef.tolist(), offset=float(own.mean() @ fit.coef))
+    train = train.loc[:, train.count() >= LEAST_IN_MEAN]
+    if not train.shape[1]:
+        raise Unsupported("no feature is measured in enough patients")
+    scale = FrozenScale.fit(train, layer)
+    z = scale.apply(x)
+    training_z = z.loc[train.index]
+    fit = ridge_cox(training_z, outcome, folds=_RIDGE_FOLDS, seed=seed, tolerance=1e-5)
+    model = RidgeModel.model_construct(scale=scale, coef=fit.coef.tolist(), offset=float(training_z.mean() @ fit.coef))
     return Fitted(model, model.risk(z), pd.Series(fit.held_out, train.index))
 
 
@@ -89,8 +94,8 @@ class Stack:
     def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
         scores = self.scores.reindex(x.index)
         risk, alone = self.model.combine(scores), scores.drop(columns=CLINICAL, errors="ignore").fillna(0)
-        risks = pd.DataFrame({MODEL: risk, GROUP: (risk > self.model.cutoff).astype(float)})
-        return risks.join(alone.add_prefix(f"{MODEL}: ").add_suffix(" alone"))
+        risks = {MODEL: risk, Column(Role.GROUP, MODEL): (risk > self.model.cutoff).astype(float)}
+        return pd.DataFrame(risks | {Column(Role.VARIANT, MODEL, f"{name} alone"): alone[name] for name in alone})
 
 
 def learn(fitters: dict[str, Fitter], _: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Stack:
@@ -101,13 +106,14 @@ def learn(fitters: dict[str, Fitter], _: pd.DataFrame, outcome: pd.DataFrame, se
             fitted[name] = fitter(outcome, seed)
         except Unsupported:
             continue
-    scores = pd.DataFrame({name: own.scores for name, own in fitted.items()})
-    inner = pd.DataFrame({name: own.out_of_fold for name, own in fitted.items() if own.model}, outcome.index).fillna(0)
+    scores = pd.DataFrame({name: part.scores for name, part in fitted.items()})
+    inner = pd.DataFrame({name: part.out_of_fold for name, part in fitted.items() if part.model}, outcome.index).fillna(
+        0
+    )
     parts = {
         name: Part.model_construct(weight=float(weight), spread=float(inner[name].std()), model=fitted[name].model)
         for name, weight in weigh(inner, outcome).items()
     }
     model = StackModel(parts=parts, cutoff=0)
-    return Stack(
-        model.model_copy(update={"cutoff": float(model.combine(scores.reindex(outcome.index)).median())}), scores
-    )
+    cutoff = float(model.combine(scores.reindex(outcome.index)).median())
+    return Stack(model.model_copy(update={"cutoff": cutoff}), scores)

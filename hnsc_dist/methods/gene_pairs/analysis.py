@@ -13,15 +13,15 @@ from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported
+from hnsc_dist.errors import Unsupported, attempt
 from hnsc_dist.methods.gene_pairs import context
 from hnsc_dist.methods.gene_pairs.model import pair_expression
 from hnsc_dist.methods.gene_pairs.result import GenePairsResult
 from hnsc_dist.methods.gene_pairs.settings import Settings
-from hnsc_dist.methods.gene_pairs.signature import GROUP, MODEL, learn
+from hnsc_dist.methods.gene_pairs.signature import MODEL, learn
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.held_out import Learner
-from hnsc_dist.stats.subtypes import survival_or_reason
+from hnsc_dist.stats.survival import compare_survival
 
 
 def _immune_list(cohort: Cohort) -> pd.Index:
@@ -76,7 +76,7 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     parts = {
         "gene": genes,
         "clinical": clinical_covariates(cohort.clinical.loc[genes.index]),
-        "rival": rivals.add_prefix("signature: "),
+        "rival": rivals,
     }
     x = pd.concat(parts, axis=1)
     prognosis = evaluate_endpoints(partial(learn, settings), x, cohort, settings, seed)
@@ -86,7 +86,7 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     model = main.model.model.fitted_on(cohort, risk, main)
     held_out = main.held_out[0]
     patients = pd.DataFrame({"group": np.where(risk > model.cutoff, "high", "low"), "risk": risk})
-    groups = held_out[GROUP].map({0: "low", 1: "high"})
+    groups = main.risk_groups(MODEL)
     known = factors.known_factors(cohort)
     left_out = [
         prognosis.left_out(cohort, x),
@@ -100,8 +100,8 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
         .rename_axis("patient")
         .reset_index(),
         covariates=parts["clinical"].assign(risk=risk),
-        in_sample=survival_or_reason(patients["group"], outcome),
-        held_out=survival_or_reason(groups, outcome),
+        in_sample=attempt(compare_survival, patients["group"], outcome),
+        held_out=attempt(compare_survival, groups, outcome),
         subgroups=context.subgroup_survival(groups, known, outcome),
         hazard_ratios=factors.hazard_ratios(groups, known, outcome),
         enrichment=enriched_sets(cohort, {"signature": model.genes}, genes.columns),

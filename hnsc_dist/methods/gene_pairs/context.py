@@ -3,10 +3,10 @@
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.errors import attempt
 from hnsc_dist.stats.association import spearman
 from hnsc_dist.stats.enrichment import ssgsea
-from hnsc_dist.stats.subtypes import survival_or_reason
-from hnsc_dist.stats.survival import GroupSurvival
+from hnsc_dist.stats.survival import GroupSurvival, compare_survival
 
 _LEAST_IN_SUBGROUP = 30
 
@@ -28,9 +28,11 @@ def subgroup_survival(groups: pd.Series, known: pd.DataFrame, outcome: pd.DataFr
     }
     members = {name: groups[inside.reindex(groups.index)] for name, inside in subgroups.items()}
     compared = {
-        name: survival_or_reason(own, outcome) for name, own in members.items() if len(own) >= _LEAST_IN_SUBGROUP
+        name: attempt(compare_survival, subgroup, outcome)
+        for name, subgroup in members.items()
+        if len(subgroup) >= _LEAST_IN_SUBGROUP
     }
-    return {name: survival for name, survival in compared.items() if not isinstance(survival, str)}
+    return {name: survival for name, survival in compared.items() if survival}
 
 
 def set_scores_against_risk(cohort: Cohort, expression: pd.DataFrame, risk: pd.Series) -> pd.DataFrame:

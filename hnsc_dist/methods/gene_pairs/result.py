@@ -10,6 +10,7 @@ from hnsc_dist.contracts.model import Baseline
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import counted
+from hnsc_dist.errors import Skipped
 from hnsc_dist.methods.gene_pairs.model import PairModel
 from hnsc_dist.methods.gene_pairs.signature import MODEL, NOMOGRAM
 from hnsc_dist.stats.evaluation import CLINICAL, YEAR
@@ -24,8 +25,8 @@ class GenePairsResult(Result):
     prognosis: Prognosis
     patients: pd.DataFrame
     covariates: pd.DataFrame
-    in_sample: GroupSurvival | str
-    held_out: GroupSurvival | str
+    in_sample: GroupSurvival | Skipped
+    held_out: GroupSurvival | Skipped
     subgroups: dict[str, GroupSurvival]
     hazard_ratios: pd.DataFrame
     enrichment: pd.DataFrame
@@ -58,7 +59,7 @@ class GenePairsResult(Result):
 
     @property
     def findings(self) -> list[Finding]:
-        p_paper = nan if isinstance(self.in_sample, str) else self.in_sample.p
+        p_paper = self.in_sample.p if self.in_sample else nan
         size = f"The saved signature has {counted(len(self.model.pairs), 'pair')} of {len(self.model.genes)} genes."
         empty = "No gene pair passes the survival screens in the whole cohort, so there is no signature to save."
         return [
@@ -70,7 +71,7 @@ class GenePairsResult(Result):
         return self.model if self.model.pairs else None
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        subgroups = [(name, own.patients, own.events, own.p) for name, own in self.subgroups.items()]
+        subgroups = [(name, test.patients, test.events, test.p) for name, test in self.subgroups.items()]
         return self.prognosis.tables() | {
             "patients": self.patients,
             "signature": self.model.table,

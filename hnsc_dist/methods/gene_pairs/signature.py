@@ -11,9 +11,11 @@ from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.stats.cox_models import LinearRisk, backward_elimination, fit_linear_risk
 from hnsc_dist.stats.outcome import RiskSets, risk_sets
 from hnsc_dist.stats.penalized import Response, cross_validate
+from hnsc_dist.stats.roles import Column, Role
 from hnsc_dist.stats.screens import screen_features, screen_pairs, smallest
 
-MODEL, NOMOGRAM, GROUP = "gene_pairs", "gene_pairs + clinical", "gene_pairs group"
+MODEL = "gene_pairs"
+NOMOGRAM = Column(Role.WITH_CLINIC, MODEL).name
 
 
 class Candidates(NamedTuple):
@@ -45,13 +47,17 @@ class Signature:
 
     def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
         risk = self.model.risk(x["gene"])
-        given = x.drop(columns="gene", level=0).droplevel(0, axis=1)
         risks = {
             MODEL: risk,
-            NOMOGRAM: self.nomogram(given.assign(risk=risk)),
-            GROUP: (risk > self.model.cutoff).astype(float),
+            Column(Role.WITH_CLINIC, MODEL): self.nomogram(_part(x, "clinical").assign(risk=risk)),
+            Column(Role.GROUP, MODEL): (risk > self.model.cutoff).astype(float),
         }
-        return pd.DataFrame(risks | {name: rival(given) for name, rival in self.rivals.items()})
+        rivals = {Column(Role.RIVAL, name): fit(x["rival"]) for name, fit in self.rivals.items()}
+        return pd.DataFrame(risks | rivals)
+
+
+def _part(x: pd.DataFrame, name: str) -> pd.DataFrame:
+    return x[name] if name in x else pd.DataFrame(index=x.index)
 
 
 def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Signature:
@@ -81,12 +87,9 @@ def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int)
     model = PairModel(pairs=chosen, cutoff=None)
     risk = model.risk(genes)
 
-    def part(name: str) -> pd.DataFrame:
-        return x[name] if name in x else x.iloc[:, :0].droplevel(0, axis=1)
-
     # The score's weight beside the clinic comes from cross-validated scores: in-sample ones would take all the credit.
     honest = pd.Series(lasso.held_out, x.index) if settings.rescreen and not settings.stepwise else risk
     honest = (honest - honest.mean()) * (risk.std() / honest.std() if honest.std() > 1e-9 else 0)
-    nomogram = fit_linear_risk(part("clinical").assign(risk=honest), outcome)
-    rivals = {name: fit_linear_risk(part("rival")[[name]], outcome) for name in part("rival")}
+    nomogram = fit_linear_risk(_part(x, "clinical").assign(risk=honest), outcome)
+    rivals = {name: fit_linear_risk(x["rival"][[name]], outcome) for name in _part(x, "rival")}
     return Signature(model.model_copy(update={"cutoff": float(risk.median())}), nomogram, rivals)

@@ -16,7 +16,9 @@ def blocks(result: AutoencoderResult) -> Iterator[Block]:
     if classes:
         yield from held_out_blocks(classes.held_out, result.prognosis.main, MODEL)
     yield from variant_blocks(
-        result.evaluation, "The same steps on single layers, and with something simpler in the autoencoder's place."
+        result.evaluation,
+        result.prognosis.main,
+        "The same steps on single layers, and with something simpler in the autoencoder's place.",
     )
     if classes:
         yield Table("The evidence for each number of classes. The model always has two.", classes.evidence)

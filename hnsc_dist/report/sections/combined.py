@@ -14,7 +14,7 @@ def blocks(result: CombinedResult) -> Iterator[Block]:
     yield from held_out_blocks(result.held_out, main, MODEL)
     yield Table("The saved model's parts. A part with no out-of-fold signal is left out.", result.weights)
     yield from variant_blocks(
-        result.evaluation, "Each part alone. A patient who lacks a part's layer counts as average in it."
+        result.evaluation, main, "Each part alone. A patient who lacks a part's layer counts as average in it."
     )
     yield from horizon_blocks(result.prognosis.tables()["horizons"], [MODEL])
     if len(calibration := main.calibration(MODEL).dropna()):

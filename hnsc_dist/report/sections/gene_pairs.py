@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.cube.schema import ENDPOINTS
 from hnsc_dist.methods.gene_pairs import GenePairsResult
 from hnsc_dist.methods.gene_pairs.signature import MODEL, NOMOGRAM
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table

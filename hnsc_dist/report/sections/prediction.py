@@ -5,7 +5,7 @@ from hnsc_dist.contracts.model import Prediction
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures.prognosis import calibration_and_benefit
 from hnsc_dist.report.sections.groups import survival_blocks
-from hnsc_dist.report.sections.prognosis import horizon_blocks
+from hnsc_dist.report.sections.prognosis import accuracy_table, horizon_blocks
 
 
 def blocks(result: Prediction) -> Iterator[Block]:
@@ -13,6 +13,9 @@ def blocks(result: Prediction) -> Iterator[Block]:
     yield Table("The patients' scores.", result.patients)
     yield from survival_blocks(result.survival, "survival", "the predicted groups", result.model.endpoint)
     if result.validation:
+        yield accuracy_table(result.validation.table)
+        if result.validation.has_clinical_model:
+            yield Text("The clinical model was fitted to this cohort, which favors it a little.")
         yield from horizon_blocks(result.validation.by_horizon, [result.method])
         if result.model.baseline and len(calibration := result.validation.calibration(result.method).dropna()):
             yield Picture(

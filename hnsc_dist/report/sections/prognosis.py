@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from hnsc_dist.contracts.wording import counted, format_p
+from hnsc_dist.errors import Skipped
 from hnsc_dist.report.blocks import Block, Picture, Table
 from hnsc_dist.report.figures import prognosis
 from hnsc_dist.report.sections.groups import survival_blocks
@@ -53,15 +54,15 @@ def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
     yield Table(f"Time-dependent AUC in patients whom the model had not seen.{why}", wide)
 
 
-def held_out_blocks(survival: GroupSurvival | str, evaluation: Evaluation, model: str) -> Iterator[Block]:
+def held_out_blocks(survival: GroupSurvival | Skipped, evaluation: Evaluation, model: str) -> Iterator[Block]:
     what, p = "held-out risk groups, each patient placed by a model built without them", evaluation.row(model)["p"]
     yield from survival_blocks(survival, "survival", what, evaluation.endpoint, f"Held-out p = {format_p(p)}")
 
 
-def variant_blocks(table: pd.DataFrame, caption: str) -> Iterator[Block]:
+def variant_blocks(table: pd.DataFrame, main: Evaluation, caption: str) -> Iterator[Block]:
     """A method's model beside its own variants, for its first endpoint."""
-    table = table[table["endpoint"] == table["endpoint"].iloc[0]]
-    table = table.assign(model=table["model"].str.split(": ").str[-1].str.replace("_", " "))
+    table = table[table["endpoint"] == main.endpoint]
+    table = table.assign(model=[(main.columns[name].detail or name).replace("_", " ") for name in table["model"]])
     yield Picture("variants", caption, partial(prognosis.accuracy, table))
     yield accuracy_table(table)
 

@@ -1,0 +1,2 @@
+clinical: all_clinical.tsv
+expression: {path: all_expression.tsv, scale: log2}

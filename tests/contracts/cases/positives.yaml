@@ -1,0 +1,2 @@
+clinical: positives_clinical.tsv
+expression: {path: positives_expression.tsv, scale: log2}

@@ -1,0 +1,2 @@
+clinical: tpm_clinical.tsv
+expression: {path: tpm_expression.tsv, scale: linear}
