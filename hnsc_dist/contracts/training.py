@@ -14,6 +14,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import bdtrc
 
+from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.scaling import read_features
 from hnsc_dist.contracts.units import candidate_features
 from hnsc_dist.cube.cohort import Cohort
@@ -56,10 +57,16 @@ def shares_patients(marks: str, outcome: pd.DataFrame) -> bool:
     return _too_many_match(marks, _outcome_keys(outcome))
 
 
+def _mutation_keys(cohort: Cohort) -> pd.Series:
+    """The first few mutated genes by name. Most are passengers, which few tumors share."""
+    mutated = layers.load(cohort, "mutations").sort_index(axis=1) == 1
+    return pd.Series([" ".join(mutated.columns[row][: 2 * _EXTREMES]) for row in mutated.to_numpy()], dtype=object)
+
+
 class ProfileMarks(StrictModel):
     """A patient's key is which three of the markers are highest and which three lowest, in z-scores.
 
-    Names, follow-up, the unit and rounding all leave that as it is.
+    Names, follow-up, the unit and rounding all leave that as it is. Mutations need no markers.
     """
 
     markers: list[str]
@@ -72,6 +79,8 @@ class ProfileMarks(StrictModel):
     @classmethod
     def fit(cls, training: Cohort, layer: str, preferred: list[str]) -> Self | None:
         """The markers are the model's own features first, since any cohort that it scores must have those."""
+        if layer == "mutations":
+            return cls(markers=[], mean=[], deviation=[])._with(_mutation_keys(training))
         values = candidate_features(training, layer, preferred[:_MARKERS])
         by_spread = values.std().sort_values(ascending=False, kind="stable").index
         names = [*by_spread[by_spread.isin(preferred)], *by_spread[~by_spread.isin(preferred)]][:_MARKERS]
@@ -79,9 +88,11 @@ class ProfileMarks(StrictModel):
             return None
         values = values[names]
         marks = cls(markers=names, mean=values.mean().tolist(), deviation=values.std().tolist())
-        keys = marks._keys(values)
+        return marks._with(marks._keys(values))
+
+    def _with(self, keys: pd.Series) -> Self:
         shared = keys.duplicated(keep=False)
-        return marks.model_copy(update={"bits": _marked(keys[~shared]), "shared_keys": float(shared.mean())})
+        return self.model_copy(update={"bits": _marked(keys[~shared]), "shared_keys": float(shared.mean())})
 
     def _keys(self, values: pd.DataFrame) -> pd.Series:
         moved = values.astype(float) - self.mean
@@ -91,9 +102,11 @@ class ProfileMarks(StrictModel):
         return pd.Series([" ".join(map(str, row)) for row in extremes], dtype=object)
 
     def found_in(self, cohort: Cohort, layer: str) -> bool:
-        as_given = read_features(cohort, layer, self.markers)
-        # The training cohort may also come back with each feature centered or scaled.
-        rescaled = (as_given - as_given.mean()) / as_given.std() * self.deviation + self.mean
-        return any(
-            _too_many_match(self.bits, self._keys(values).unique(), self.shared_keys) for values in (as_given, rescaled)
-        )
+        if layer == "mutations":
+            readings = [_mutation_keys(cohort)]
+        else:
+            as_given = read_features(cohort, layer, self.markers)
+            # The training cohort may also come back with each feature centered or scaled.
+            rescaled = (as_given - as_given.mean()) / as_given.std() * self.deviation + self.mean
+            readings = [self._keys(as_given), self._keys(rescaled)]
+        return any(_too_many_match(self.bits, keys.unique(), self.shared_keys) for keys in readings)

@@ -56,6 +56,8 @@ class Unit(StrictModel):
             return None
         unit = cls(features=steady.columns.tolist(), mean=steady.mean().tolist(), deviation=steady.std().tolist())
         measures = unit.measures(steady)
+        # A few odd training samples would widen the limits for everyone.
+        measures = measures.clip(measures.quantile(0.02), measures.quantile(0.98), axis=1)
         usual = {name: (column.mean(), max(column.std(), 1e-6)) for name, column in measures.items()}
         return unit.model_copy(update={"usual": usual}) if np.isfinite(list(usual.values())).all() else None
 
