@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from hnsc_dist.cube import schema
+from hnsc_dist.cube.panels import copy_number_on_panels
 from hnsc_dist.cube.sources import AlignedLayer, Context, align_matrices
 from hnsc_dist.cube.variants import align_mutations
 from hnsc_dist.errors import UserError, listing
@@ -66,22 +67,33 @@ def read_contents(
     ledger, sources = Ledger(), {name: source for name in schema.LAYERS if (source := getattr(study, name))}
     ledger.record("study", "file", study.unread, "not used", "no layer is made of it")
     sheets = [path for source in sources.values() for path in getattr(source, "sample_sheet", None) or []]
-    clinical = read_clinical(study.clinical, study.cancer, read_sample_sheet(sheets) if sheets else None, ledger)
+    clinical = read_clinical(
+        study.clinical,
+        study.cancer,
+        ledger,
+        sheet=read_sample_sheet(sheets) if sheets else None,
+        layer_files={path for source in sources.values() for path in source.path},
+        labelings={name for options in study.methods.values() for name in (options or {}).get("labelings") or []},
+    )
     knowledge = dict(inherited or {})
     if study.knowledge.genes and "genes" not in knowledge:
         knowledge["genes"] = read_gene_table(study.knowledge.genes)
     genes = GeneNames(knowledge.get("genes"))
     new = study.knowledge.model_copy(update=dict.fromkeys(knowledge))
     knowledge |= read_knowledge(new, genes, ledger)
-    context, layers = Context(clinical.samples, genes, ledger, Path(tempfile.mkdtemp(dir=scratch))), {}
+    context, layers = Context(clinical, genes, ledger, Path(tempfile.mkdtemp(dir=scratch))), {}
     for name, source in sources.items():
         if name == "mutations":
             layers[name] = align_mutations(source, context, with_spectrum="mutational_signatures" in knowledge)
         else:
             layers[name] = align_matrices(schema.LAYERS[name], source, context)
+        if name == "copy_number":
+            layers[name] = copy_number_on_panels(layers[name], source, context)
         advance(0.5 / len(sources))
     _require_shared_patients(layers, study)
     if "interactions" in knowledge:
         _require_shared_genes(layers, knowledge["interactions"], study)
-    others = {name: read_contents(own, scratch, lambda _: None, knowledge) for name, own in study.other_cohorts.items()}
+    others = {
+        name: read_contents(other, scratch, lambda _: None, knowledge) for name, other in study.other_cohorts.items()
+    }
     return Contents(clinical.patients, layers, knowledge, ledger.table(), others)

@@ -6,6 +6,7 @@ import xarray as xr
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.schema import LAYERS
 from hnsc_dist.frames import to_frame
+from hnsc_dist.readers.ledger import UNDERSTOOD
 
 ENDPOINTS = {"os": "overall survival", "pfi": "progression-free interval"}
 
@@ -42,14 +43,15 @@ def knowledge_table(cohort: Cohort) -> pd.DataFrame:
             gene for column in ("gene", "gene_a", "gene_b") if column in stored for gene in stored[column].to_numpy()
         }
         if genes:
-            shared = {f"in {layer}": len(genes & own) for layer, own in measured.items()}
+            shared = {f"in {layer}": len(genes & held) for layer, held in measured.items()}
             rows.append({"knowledge": name, "genes": len(genes), **shared})
     return pd.DataFrame(rows)
 
 
 def accounting(cohort: Cohort) -> pd.DataFrame:
     """A row for each sample, patient, feature or value that was dropped, merged, renamed or is not in use."""
-    parts = [to_frame(cohort.cube["ledger"].to_dataset())]
+    ledger = to_frame(cohort.cube["ledger"].to_dataset())
+    parts = [ledger[ledger["kind"] != UNDERSTOOD]]
 
     def add(layer: object, kind: str, names: object, reason: object) -> None:
         entry = {"layer": layer, "kind": kind, "name": names, "action": "not used", "reason": reason}
@@ -67,7 +69,8 @@ def accounting(cohort: Cohort) -> pd.DataFrame:
             lacking = cohort.patients.difference(cohort.outcome(endpoint).index)
             add("clinical", "value", lacking, f"left out of {words}: time or status unknown, or no follow-up")
     for name, other in cohort.others().items():
-        parts.append((own := accounting(other)).assign(layer=f"{name}: " + own["layer"]))
+        entries = accounting(other)
+        parts.append(entries.assign(layer=f"{name}: " + entries["layer"]))
     return pd.concat(parts, ignore_index=True)
 
 

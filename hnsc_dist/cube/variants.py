@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hnsc_dist.cube.sources import AlignedLayer, Context, require_known_samples, sample_axis
+from hnsc_dist.cube.panels import declared_panels, missing_off_panel
+from hnsc_dist.cube.sources import AlignedLayer, Context, may_lack_patients, require_known_samples, sample_axis
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.readers.effects import BY_SEVERITY, HARMLESS
 from hnsc_dist.readers.genes import is_spreadsheet_date
 from hnsc_dist.readers.mutations import read_variants
-from hnsc_dist.readers.panels import read_panel_matrix, read_panels, read_sequenced
+from hnsc_dist.readers.panels import read_sequenced
 from hnsc_dist.readers.spectrum import CONTEXTS, open_genome
 from hnsc_dist.readers.study import MutationSource
 
@@ -27,9 +28,9 @@ def _read_files(source: MutationSource, context: Context, with_spectrum: bool) -
             if table.empty:
                 context.ledger.record(_LAYER, "file", [path.name], "not used", "it has no variant, so names no sample")
                 continue
-            # GDC has a file for each aliquot, and one of those may well lack a clinical row.
-            if len(identifiers := table["sample"].unique().tolist()) > 1:
+            if not may_lack_patients(identifiers := table["sample"].unique().tolist()):
                 require_known_samples(path, identifiers, context.samples)
+            context.ledger.explain(_LAYER, _LAYER, path.name)
             tables.append(table.reset_index(names="line").assign(file=path.name))
     if not tables:
         raise UserError(f"{source.path[0]} has a header and no variants. Check that it was saved or downloaded whole.")
@@ -72,20 +73,11 @@ def _panels(
     source: MutationSource, samples: pd.DataFrame, variants: pd.DataFrame, context: Context
 ) -> tuple[pd.Series, dict[str, set[str]]]:
     """Each sample's panel (empty for an exome), and each panel's genes."""
-    given = read_panel_matrix(source.panel_matrix or [])
-    defined = {name: set(map(context.genes, own)) - {""} for name, own in read_panels(source.panels or []).items()}
-    if not source.panel_matrix and len(defined) > 1:
-        raise UserError("The study has several panels. Say which sample has which, with mutations.panel_matrix.")
-    named = {context.samples.identify(name).name: panel for name, panel in given.items()}
-    panel = pd.Series(named, dtype=object).reindex(
-        samples.index, fill_value="" if source.panel_matrix else next(iter(defined), "")
-    )
-    genes = {}
-    for name in sorted(set(panel) - {""}):
-        genes[name] = defined.get(name) or set(variants["gene"][variants["sample"].map(panel) == name])
-        if name not in defined:
-            reason = "its genes are not given, so only those with a variant in its samples count as assayed"
-            context.ledger.record(_LAYER, "panel", [name], "inferred", reason)
+    panel, genes = declared_panels(source, _LAYER, samples.index, context)
+    for name in sorted(set(panel) - {""} - genes.keys()):
+        genes[name] = set(variants["gene"][variants["sample"].map(panel) == name])
+        reason = "its genes are not given, so only those with a variant in its samples count as assayed"
+        context.ledger.record(_LAYER, "panel", [name], "inferred", reason)
     return panel, genes
 
 
@@ -130,13 +122,10 @@ def align_mutations(source: MutationSource, context: Context, *, with_spectrum: 
     altering = (~variants["effect"].isin(HARMLESS)).to_numpy(np.int32)
     counts = sparse.csr_array((altering, cells), shape=(len(genes), len(samples)))
     samples["variants"] = counts.sum(axis=0)
-    off_panel = [(~genes.isin(own), (samples["panel"] == name).to_numpy()) for name, own in panels.items()]
+    spectrum = _spectrum(substitutions, samples.index, source, context) if len(substitutions) else None
 
     def read_block(block: slice) -> np.ndarray:
-        calls = (counts[block].toarray() > 0).astype(np.float32)
-        for off, members in off_panel:
-            calls[np.outer(off[block], members) & (calls == 0)] = np.nan
-        return calls
+        return (counts[block].toarray() > 0).astype(np.float32)
 
-    spectrum = _spectrum(substitutions, samples.index, source, context) if len(substitutions) else None
-    return AlignedLayer(samples, genes.tolist(), read_block, spectrum=spectrum, variants=variants)
+    layer = AlignedLayer(samples, genes.tolist(), read_block, spectrum=spectrum, variants=variants)
+    return missing_off_panel(layer, samples["panel"], panels)

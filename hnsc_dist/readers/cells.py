@@ -9,11 +9,16 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "."
 NOT_RECORDED = MISSING | {
     *("unknown", "not reported", "not available", "not applicable", "not evaluated", "missing"),
     *("[unknown]", "[not available]", "[not applicable]", "[not evaluated]", "[discrepancy]", "[completed]"),
+    *("unk", "unkn", "not known", "not recorded", "not allowed to collect", "[pending]"),
 }
 
 _NUMBER = re.compile(r"[+-]?[\d.,]+(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:[.,]\d{3})+")
 _SMALL_INTEGER = re.compile(r"[+-]?\d{1,3}")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None and any(map(str.isdigit, cell))
 
 
 def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str) -> str:

@@ -9,10 +9,11 @@ import pandas as pd
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers.ledger import Ledger
 from hnsc_dist.readers.matrix import Matrix
+from hnsc_dist.readers.portals import MEASURES
 from hnsc_dist.readers.table import read_columns, read_named
 from hnsc_dist.readers.text import Layout, column_key, find_layout
 
-_VALUES = {"counts": ("unstranded", "read_count"), "linear": ("tpm_unstranded", "reads_per_million_mirna_mapped")}
+_SCALES = ("counts", "linear")
 _NAMES = {"gene_id", "mirna_id"}
 
 
@@ -26,18 +27,20 @@ def read_sample_sheet(paths: Sequence[Path]) -> pd.DataFrame:
 
 def is_one_sample(layout: Layout) -> bool:
     keys = set(map(column_key, layout.header))
-    return bool(keys & set(_VALUES["counts"])) or (len(layout.header) == 2 and layout.header[0].startswith("ENSG"))
+    return bool(keys & {"unstranded", "read_count"}) or (
+        len(layout.header) == 2 and layout.header[0].startswith("ENSG")
+    )
 
 
 def _read_one(path: Path, scale: str) -> pd.Series:
     layout = find_layout(path, known_columns=_NAMES)
     keys = [column_key(name) for name in layout.header]
-    if not is_one_sample(layout) or scale not in _VALUES:
+    if not is_one_sample(layout) or scale not in _SCALES:
         raise UserError(f"{path}: a sample sheet goes with GDC's files of counts, and the scale 'counts' or 'linear'.")
     if len(keys) == 2:
         table = read_columns(path, layout.without_header(), [0, 0, 1])
     else:
-        value = next((keys.index(name) for name in _VALUES[scale] if name in keys), None)
+        value = next((keys.index(name) for name in MEASURES[scale] if name in keys), None)
         if value is None:
             raise UserError(f"{path} has no column of TPM. Declare the scale 'counts'.")
         table = read_columns(path, layout, [0, keys.index("gene_name") if "gene_name" in keys else 0, value])

@@ -1,36 +1,51 @@
 """The samples' descriptions at the head of a GEO series matrix, as a table."""
 
 import csv
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
 from hnsc_dist.errors import UserError
-from hnsc_dist.readers.text import open_text
-
-_DESCRIPTIONS = {"!Sample_title": "title", "!Sample_source_name_ch1": "source", "!Sample_geo_accession": "sample"}
+from hnsc_dist.readers.portals import GEO_DESCRIPTIONS
+from hnsc_dist.readers.text import open_text, refuse_unread_kind
 
 
 def is_series_matrix(path: Path) -> bool:
+    refuse_unread_kind(path)
     with open_text(path) as text:
-        return text.read(8) == "!Series_"
+        return text.read(200).lstrip().startswith(("!Series_", "!Sample_"))
+
+
+def _characteristics(key: str, cell: str) -> list[tuple[str, str]]:
+    if key in GEO_DESCRIPTIONS:
+        return [(GEO_DESCRIPTIONS[key], cell)]
+    if not key.startswith("!Sample_characteristics_ch") or ":" not in cell:
+        return []
+    # Older series put all of a sample's characteristics in one cell.
+    parts = [part for part in cell.split(";") if part.strip()]
+    pairs = [part.split(":", 1) for part in (parts if all(":" in part for part in parts) else [cell])]
+    reserved = GEO_DESCRIPTIONS.values()
+    return [(f"{name} (as given)" if name.strip() in reserved else name, value) for name, value in pairs]
 
 
 def sample_table(path: Path) -> pd.DataFrame:
-    """A row a sample, as text. A characteristic's place differs between samples, so each is found by its own name."""
-    columns: dict[str, dict[int, str]] = {}
+    """A row a sample, as text, from both channels.
+
+    A characteristic's place differs between samples, so each is found by its name. One that a sample has twice makes
+    two columns of that name.
+    """
+    columns: dict[tuple[str, int], dict[int, str]] = {}
+    seen = Counter[tuple[str, int]]()
     with open_text(path) as text:
         for key, *cells in filter(None, csv.reader(text, delimiter="\t")):
             if key == "!series_matrix_table_begin":
                 break
             for place, cell in enumerate(cells, 1):
-                if key in _DESCRIPTIONS:
-                    columns.setdefault(_DESCRIPTIONS[key], {})[place] = cell.strip()
-                elif key == "!Sample_characteristics_ch1" and ":" in cell:
-                    name, value = (part.strip() for part in cell.split(":", 1))
-                    columns.setdefault(f"{name} (as given)" if name in _DESCRIPTIONS.values() else name, {})[place] = (
-                        value
-                    )
-    if "sample" not in columns:
+                for name, value in _characteristics(key, cell):
+                    seen[name.strip(), place] += 1
+                    columns.setdefault((name.strip(), seen[name.strip(), place]), {})[place] = value.strip()
+    if ("sample", 1) not in columns:
         raise UserError(f"{path} has no line !Sample_geo_accession. Download the series matrix again.")
-    return pd.DataFrame(columns, dtype=object).fillna("")
+    table = pd.DataFrame(columns, dtype=object).fillna("")
+    return table.set_axis([name for name, _ in columns], axis=1)

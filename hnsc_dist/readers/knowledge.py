@@ -1,6 +1,5 @@
 """Networks, gene sets, gene lists and reference profiles, each as a long table of resolved gene names."""
 
-import csv
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from hnsc_dist.readers.networks import HUMAN, is_mitab, read_edges, read_protein
 from hnsc_dist.readers.spectrum import CONTEXTS
 from hnsc_dist.readers.study import Knowledge
 from hnsc_dist.readers.table import LIST_HEADINGS, read_columns, read_list, read_named
-from hnsc_dist.readers.text import column_key, find_layout, open_text
+from hnsc_dist.readers.text import column_key, find_layout, open_text, refuse_unread_kind
 
 GENE_COLUMNS = ("gene", "gene_a", "gene_b")
 
@@ -36,14 +35,17 @@ def _read_genes(path: Path, ledger: Ledger) -> pd.DataFrame:
 def _read_gene_sets(path: Path) -> pd.DataFrame:
     sets: list[str] = []
     genes: list[str] = []
+    refuse_unread_kind(path)
     with open_text(path) as text:
-        for line, cells in enumerate(csv.reader(text, delimiter="\t"), 1):
+        for line, row in enumerate(text, 1):
+            # GMT has no quoting, so a quotation mark never joins lines. A spreadsheet may still have added some.
+            cells = [cell.strip().strip('"') for cell in row.split("\t")]
             if not "".join(cells).strip() or cells[0].startswith("#"):
                 continue
             if len(cells) < 3:
                 raise UserError(f"{path}, line {line}: a GMT line is a name, a description and genes, between tabs.")
-            genes += map(str.strip, cells[2:])
-            sets += [cells[0].strip()] * (len(cells) - 2)
+            genes += cells[2:]
+            sets += [cells[0]] * (len(cells) - 2)
     return pd.DataFrame({"set": sets, "gene": genes}, dtype=object)
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,16 +13,12 @@ import pyarrow.csv
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers.cells import MISSING, decimal_mark, plain_numbers
 from hnsc_dist.readers.genes import is_gene_id, is_spreadsheet_date
-from hnsc_dist.readers.text import Layout, column_key, find_layout, open_text
+from hnsc_dist.readers.matrix_columns import MatrixColumns
+from hnsc_dist.readers.text import open_text
 
 MAX_AXIS, MAX_VALUES = 1_000_000, 10**10
 _BLOCK_CHARACTERS = 500_000
-# Columns that portals put between a row's name and its values.
-_ANNOTATIONS = {
-    *("entrez_gene_id", "entrez_id", "locus_id", "gene_id", "cytoband", "description"),
-    *("gene_name", "gene_symbol", "hugo_symbol", "symbol", "gene_type"),
-}
-_ROW_NAMES = {"hugo_symbol", "gene_symbol", "gene", "gene_id", "symbol", "sample", "id_ref", "feature", "probe"}
+_VALUES_AT_ONCE = 5_000_000
 _NULLS = sorted({spell(token) for token in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 _PADDING = re.compile(r"(?m)^[^\S\n]+|[^\S\n]+$")
 
@@ -48,6 +44,28 @@ class Matrix:
         stored = np.memmap(self.scratch, np.float32, "r", shape=shape, order="F" if self.samples_in_rows else "C")
         return np.array(stored[features])
 
+    def _blocks(self) -> Iterator[slice]:
+        step = max(1, _VALUES_AT_ONCE // len(self.samples))
+        return (slice(start, start + step) for start in range(0, len(self.features), step))
+
+    def count(self, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """How many of each feature's values pass the test."""
+        return np.concatenate([test(self.rows(block)).sum(axis=1) for block in self._blocks()])
+
+    def _rewritten(self, blocks: Iterable[tuple[list[str], np.ndarray]]) -> "Matrix":
+        return store_matrix(self.source, self.scratch.with_name(f"{self.scratch.name}+"), self.samples, blocks)
+
+    def with_values(self, change: Callable[[np.ndarray], np.ndarray]) -> "Matrix":
+        return self._rewritten((self.features[block], change(self.rows(block))) for block in self._blocks())
+
+    def without(self, rows: set[int]) -> "Matrix":
+        if len(rows) == len(self.features):
+            raise UserError(f"{self.source} holds only clinical columns, such as {self.features[0]}. Give a matrix.")
+        kept = (np.setdiff1d(np.arange(len(self.features))[block], list(rows)) for block in self._blocks())
+        return (
+            self._rewritten(([self.features[row] for row in part], self.rows(part)) for part in kept) if rows else self
+        )
+
 
 def _parse(cells: str, decimal: str) -> np.ndarray:
     """Parse one cell a line. As a single column, Arrow has no per-column cost and reads memory in order."""
@@ -68,24 +86,19 @@ def _parse(cells: str, decimal: str) -> np.ndarray:
 class _Body:
     """The lines under the header, as names and values."""
 
-    def __init__(self, path: Path, layout: Layout, decimal: str | None) -> None:
-        self.path, self.layout = path, layout
-        header = layout.header
-        # R's write.table gives the column of row names no heading.
-        if layout.first_rows and all(len(row) == len(header) + 1 for row in layout.first_rows):
-            header = ["", *header] if any(row[-1] for row in layout.first_rows) else header
-        leading = 1 + next((i for i, name in enumerate(header[1:]) if column_key(name) not in _ANNOTATIONS), 0)
-        self.columns = header[leading:]
-        if not self.columns:
-            raise UserError(f"{path} has one column only. Separate the cells by tabs, commas or semicolons.")
-        cells = (cell for row in layout.first_rows for cell in row[leading : leading + 200])
+    def __init__(self, path: Path, columns: MatrixColumns, decimal: str | None) -> None:
+        self.path, self.layout, self.label = path, columns.layout, columns.label
+        layout, self.places, self.columns = columns.layout, list(columns.values), list(columns.values.values())
+        self.identifiers = columns.identifiers
+        self.leading = leading = self.places[0]
+        cells = (row[place] for row in layout.first_rows for place in self.places[:200] if place < len(row))
         self.decimal = decimal or decimal_mark(cells, delimiter=layout.delimiter, where=str(path))
         d = re.escape(layout.delimiter)
         cell = f' *(?:"(?:[^"]|"")*" *|[^{d}]*)'
         self._names = re.compile(f"({cell}){d}({cell}{d}){{{leading - 1}}}")
 
     def _split(self, number: int, line: str) -> tuple[str, str]:
-        delimiter, width = self.layout.delimiter, len(self.columns)
+        delimiter, width = self.layout.delimiter, len(self.layout.header) - self.leading
         names = self._names.match(line)
         rest = line[names.end() :].removesuffix("\n") if names else ""
         if '"' in rest:
@@ -103,10 +116,13 @@ class _Body:
                 f"{width}. Remove a line that is not data, write NA for a missing value, or fetch a cut file again."
             )
         name = names[1].strip().strip('"').strip()
-        if not name or is_spreadsheet_date(name):
-            # A gene ID beside it names a row whose symbol is empty, as in cBioPortal, or was turned into a date.
-            beside = (cell.strip(' "') for cell in names[0].split(delimiter)[1:])
-            name = next((cell for cell in beside if is_gene_id(cell)), name)
+        if self.label or len(self.places) < width or not name or is_spreadsheet_date(name):
+            before = next(csv.reader([names[0]], delimiter=delimiter, skipinitialspace=True))[: self.leading]
+            row = [*before, *cells.split("\n")]
+            name, cells = row[self.label].strip(), "\n".join(row[place] for place in self.places)
+            if not name or is_spreadsheet_date(name):
+                # A gene ID beside it names a row whose symbol is empty, as in cBioPortal, or was turned into a date.
+                name = next(filter(is_gene_id, (row[place].strip() for place in self.identifiers)), name)
         return name, cells
 
     def _bad_cell(self, rows: dict[int, tuple[str, str]]) -> UserError:
@@ -145,35 +161,42 @@ class _Body:
                     yield [name for name, _ in rows.values()], values
 
 
-def matrix_layout(path: Path) -> Layout:
-    layout = find_layout(path, known_columns=_ROW_NAMES)
-    if {"seg_mean", "segment_mean"} & set(map(column_key, layout.header[:10])):
-        raise UserError(f"{path} holds copy-number segments, not calls by gene. Give GISTIC's thresholded table.")
-    return layout
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if max(rows, columns) > MAX_AXIS or rows * columns > MAX_VALUES:
+        raise UserError(
+            f"{path} is past the limit of {MAX_AXIS:,} rows or columns, or {MAX_VALUES:,} values. Filter it."
+        )
 
 
-def read_matrix(path: Path, layout: Layout, scratch: Path, *, decimal: str | None = None) -> Matrix:
-    """Read a file as features in rows; the caller transposes it where the identifiers say otherwise."""
-    body = _Body(path, layout, decimal)
+def store_matrix(
+    path: Path, scratch: Path, columns: list[str], blocks: Iterable[tuple[list[str], np.ndarray]]
+) -> Matrix:
+    """Takes the rows for features; the caller transposes the matrix where the identifiers say otherwise."""
     names: list[str] = []
     low = high = np.nan
     with scratch.open("wb") as stored:
-        for block_names, values in body.blocks():
+        for block_names, given in blocks:
             names += block_names
-            if max(len(names), len(body.columns)) > MAX_AXIS or len(names) * len(body.columns) > MAX_VALUES:
-                raise UserError(
-                    f"{path} is past the limit of {MAX_AXIS:,} rows or columns, or {MAX_VALUES:,} values. Filter it."
-                )
-            low = np.fmin(low, np.fmin.reduce(values, axis=None))
-            high = np.fmax(high, np.fmax.reduce(values, axis=None))
+            check_size(path, len(names), len(columns))
+            values = np.ascontiguousarray(given, np.float32)
+            low, high = np.fmin.reduce(values, None, initial=low), np.fmax.reduce(values, None, initial=high)
             stored.write(values.data)
-    if np.isnan(low) and layout.header[0] == "ID_REF":
+    if np.isnan(low):
+        raise UserError(f"{path} holds no values under its header. Check that it was saved or downloaded whole.")
+    if np.isinf([low, high]).any():
+        raise UserError(f"{path} holds infinite values. Make them missing.")
+    return Matrix(path, scratch, names, columns, float(low), float(high))
+
+
+def read_matrix(path: Path, columns: MatrixColumns, scratch: Path, *, decimal: str | None = None) -> Matrix:
+    if columns.layout.header[0] == "ID_REF" and not columns.layout.first_rows:
         raise UserError(
             f"{path} has an empty table: this GEO series keeps its values in supplementary files. Give those as the "
             "layer. This file can still be the clinical table."
         )
-    if np.isnan(low):
-        raise UserError(f"{path} holds no values under its header. Check that it was saved or downloaded whole.")
-    if sum(re.fullmatch(r"-?\d+[.,]\d+", name) is not None for name in names[:1000]) > len(names[:1000]) / 2:
+    body = _Body(path, columns, decimal)
+    matrix = store_matrix(path, scratch, body.columns, body.blocks())
+    names = matrix.features[:1000]
+    if sum(re.fullmatch(r"-?\d+[.,]\d+", name) is not None for name in names) > len(names) / 2:
         raise UserError(f"{path}: the first column holds values, such as {names[0]}. Put the rows' names there.")
-    return Matrix(path, scratch, names, body.columns, float(low), float(high))
+    return matrix

@@ -26,8 +26,6 @@ _RESIDUE = re.compile(r"(?:(?:.*?:)??p\.)?[(A-Za-z*-]*(\d{1,9})(?!\d*[.:])")
 
 def _places(path: Path, layout: Layout, samples: SampleNames) -> dict[str, int]:
     keys = [column_key(name) for name in layout.header]
-    if "site1_hugo_symbol" in keys:
-        raise UserError(f"{path} holds structural variants, which no method uses. Give the table of mutations.")
     places = find_columns(path, layout, {name: VARIANT_COLUMNS[name] for name in _NEEDED}, VARIANT_COLUMNS)
     # ICGC names a row's sample, specimen and donor. The finest that the clinical table knows is taken.
     for place in (keys.index(name) for name in VARIANT_COLUMNS["sample"] if name in keys):
@@ -108,7 +106,7 @@ def read_variants(
             raise UserError(f"{path}, line {line}: the variant has no sample. Fill it in, or remove the line.")
         # ANNOVAR gives a class to exonic variants only; its region tells a splice site from an intron.
         classes = block["effect"].mask(block["effect"].isin(["", ".", "NA"]), block["region"])
-        verdicts = list(zip(*(block[name].tolist() for name in ("status", "validation", "filter")), strict=True))
+        verdicts = list(zip(block["status"], block["validation"], block["filter"], strict=True))
         reasons = {verdict: _reason_to_leave_out(*verdict, kept) for verdict in set(verdicts)}
         positions, residues = _numbers(block["position"], _POSITION), _numbers(block["protein"], _RESIDUE)
         columns = {

@@ -98,6 +98,11 @@ def is_mitab(layout: Layout) -> bool:
     )
 
 
+def is_network(layout: Layout) -> bool:
+    keys = set(map(column_key, layout.header))
+    return is_mitab(layout) or any(keys.issuperset(names) for names in _HEADINGS if names != ("a", "b"))
+
+
 def read_edges(path: Path, proteins: Mapping[str, str], ledger: Ledger) -> pd.DataFrame:
     layout = find_layout(path, known_columns={names[0] for names in _HEADINGS}, spaces=True)
     keys = [column_key(name) for name in layout.header]

@@ -55,14 +55,17 @@ def to_genes(matrix: Matrix, genes: dict[str, set[str]], layer: str, ledger: Led
             f"{matrix.source} has {listing(matrix.features, 3)}, and the probe map has {listing(genes, 3)}. "
             "Give the table of this file's own platform."
         )
-    ledger.record(layer, "feature", unmapped, "dropped", "the probe map gives it no gene")
-    ledger.record(layer, "feature", ambiguous, "dropped", "the probe measures several genes")
-    shared = (f"{matrix.features[row]} -> {gene}" for gene, own in rows.items() if len(own) > 1 for row in own)
-    ledger.record(layer, "feature", shared, "merged", f"a gene takes its {'mean' if averaged else 'brightest'} probe")
+    shared = [matrix.features[row] for row in sorted({row for some in rows.values() if len(some) > 1 for row in some})]
+    for probes, action, reason in (
+        (unmapped, "dropped", "the probe map gives it no gene"),
+        (ambiguous, "dropped", "the probe measures several genes"),
+        (shared, "merged", f"a gene takes its {'mean' if averaged else 'brightest'} probe"),
+    ):
+        ledger.count(layer, "feature", probes, f"probes of {matrix.source.name}", action, reason)
     scratch = matrix.scratch.with_name(f"{matrix.scratch.name}.genes")
     with scratch.open("wb") as stored:
-        for own in rows.values():
-            values = matrix.rows(np.array(own))
+        for of_gene in rows.values():
+            values = matrix.rows(np.array(of_gene))
             known = (~np.isnan(values)).astype(np.float32)
             with np.errstate(invalid="ignore"):
                 if averaged:

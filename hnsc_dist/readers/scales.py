@@ -1,8 +1,9 @@
-"""Check a matrix's values against the scale that the study file declares."""
+"""Check a matrix's values against the scale that the study file declares, and apply that scale's conventions."""
 
 import numpy as np
 
 from hnsc_dist.errors import UserError
+from hnsc_dist.readers.ledger import Ledger
 from hnsc_dist.readers.matrix import Matrix
 
 _LARGEST_LOG = 40
@@ -10,6 +11,7 @@ _LARGEST_LOG = 40
 _SMALLEST_LINEAR_PEAK = 25
 _ENOUGH_VALUES = 50
 _SAMPLED_FEATURES = 200
+_MOST_NEGATIVE_SHARE = 0.1
 
 
 def _is_standardized(rows: np.ndarray) -> bool:
@@ -47,9 +49,42 @@ def _contradiction(matrix: Matrix, scale: str) -> str | None:
     return None
 
 
-def check_scale(matrix: Matrix, layer: str, scale: str) -> None:
+def likely_scale(values: np.ndarray) -> str:
+    """For a draft that the user will check. Reading a study never guesses."""
+    low, high, whole = values.min(), values.max(), (values == np.round(values)).all()
+    if np.isin(values, (-2, -1.5, -1, 0, 1, 2)).all():
+        return "gistic"
+    if low >= 0 and high <= 1:
+        return "beta"
+    if (values < 0).mean() > 0.3 and abs(np.median(values)) < 0.5:
+        return "zscore"
+    if whole and low >= 0:
+        return "counts"
+    return "linear" if high > _LARGEST_LOG else "log2"
+
+
+def _without_small_negatives(matrix: Matrix, layer: str, ledger: Ledger) -> Matrix:
+    """Batch correction leaves a few abundances just below 0. Logarithms and z-scores have many, or large ones."""
+    if not (matrix.low < 0 and matrix.high > max(_LARGEST_LOG, -100 * matrix.low)):
+        return matrix
+    negatives = matrix.count(lambda values: values < 0)
+    if negatives.sum() > _MOST_NEGATIVE_SHARE * len(matrix.features) * len(matrix.samples):
+        return matrix
+    genes = (matrix.features[row] for row in np.flatnonzero(negatives))
+    ledger.record(layer, "value", genes, "changed", "negative values, as batch correction leaves them, became 0")
+    return matrix.with_values(lambda values: np.maximum(values, 0))
+
+
+def on_scale(matrix: Matrix, layer: str, scale: str, ledger: Ledger) -> Matrix:
+    if scale == "linear":
+        matrix = _without_small_negatives(matrix, layer, ledger)
+    if scale == "gistic" and (halves := matrix.count(lambda values: values == -1.5)).any():
+        genes = (matrix.features[row] for row in np.flatnonzero(halves))
+        ledger.record(layer, "value", genes, "changed", "cBioPortal's -1.5, a partial deep deletion, became -2")
+        matrix = matrix.with_values(lambda values: np.where(values == -1.5, -2, values))
     if remedy := _contradiction(matrix, scale):
         raise UserError(
             f"{matrix.source}: the {layer} scale is '{scale}', but the values run from {matrix.low:g} to "
             f"{matrix.high:g}. {remedy}"
         )
+    return matrix

@@ -48,14 +48,47 @@ class Source(StrictModel):
         return {"path": given} if isinstance(given, str | list) else given
 
 
+def _codes(given: Any) -> Any:
+    """As text. YAML reads a bare yes, no, true or false as a Boolean, which stands for any of its spellings."""
+    if not isinstance(given, dict):
+        return given
+    codes: dict[str, Any] = {}
+    for code, meaning in given.items():
+        spellings = [code] if not isinstance(code, bool) else ["true", "yes"] if code else ["false", "no"]
+        text = ("yes" if meaning else "no") if isinstance(meaning, bool) else meaning
+        codes |= dict.fromkeys(map(str, spellings), text)
+    return codes
+
+
+class Endpoint(StrictModel):
+    days: str | None = None
+    weeks: str | None = None
+    months: str | None = None
+    years: str | None = None
+    event: str
+
+    @model_validator(mode="after")
+    def _one_time(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 2:
+            raise ValueError("name the column of times under one of days, weeks, months and years.")
+        return self
+
+
 class ClinicalSource(Source):
     columns: dict[str, str | None] = Field(default_factory=dict)
+    values: dict[str, Annotated[dict[str, str | None], BeforeValidator(_codes)]] = Field(default_factory=dict)
+    endpoints: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], Endpoint] = Field(default_factory=dict)
+    dates: Annotated[Literal["day first", "month first"] | None, BeforeValidator(_lower)] = None
 
 
-class MutationSource(Source):
-    sequenced: Files | None = None
+class PanelSource(Source):
+    panel: str | None = None
     panel_matrix: Files | None = None
     panels: Files | None = None
+
+
+class MutationSource(PanelSource):
+    sequenced: Files | None = None
     genome: Files | None = None
     keep: Words = Field(default_factory=list)
 
@@ -63,6 +96,12 @@ class MutationSource(Source):
 class MatrixSource(Source):
     probes: Files | None = None
     sample_sheet: Files | None = None
+    normals: Files | None = None
+    samples: Annotated[Literal["rows", "columns"] | None, BeforeValidator(_lower)] = None
+
+
+class CopyNumberSource(MatrixSource, PanelSource):
+    pass
 
 
 class AbundanceSource(MatrixSource):
@@ -97,7 +136,7 @@ class Study(StrictModel):
     expression: AbundanceSource | None = None
     mirna: AbundanceSource | None = None
     methylation: MethylationSource | None = None
-    copy_number: MatrixSource | None = None
+    copy_number: CopyNumberSource | None = None
     mutations: MutationSource | None = None
     knowledge: Annotated[Knowledge, BeforeValidator(lambda given: given or {})] = Knowledge()
     other_cohorts: dict[str, "Study"] = Field(default_factory=dict)

@@ -41,15 +41,20 @@ def _read_yaml(path: Path) -> Any:
 
 
 def _as_paths(given: Any, name: str, scratch: Path) -> Any:
-    """Each pandas table becomes a file, so that it meets the same readers and checks."""
+    """Each pandas table or AnnData becomes a file, so that it meets the same readers and checks."""
     if isinstance(given, pd.DataFrame):
         path = Path(tempfile.mkdtemp(dir=scratch), f"{name}.tsv")
         with path.open("w", encoding="utf-8") as file:
             write_frame(given, file)
         return str(path)
+    if hasattr(given, "write_h5ad"):
+        path = Path(tempfile.mkdtemp(dir=scratch), f"{name}.h5ad")
+        # A copy, since writing turns the columns of text into categories.
+        given.to_memory(copy=True).write_h5ad(path)
+        return str(path)
     if isinstance(given, Mapping):
-        own_name = {key: name if key == "path" or not str(key).isidentifier() else key for key in given}
-        return {key: _as_paths(value, own_name[key], scratch) for key, value in given.items()}
+        names = {key: name if key == "path" or not str(key).isidentifier() else key for key in given}
+        return {key: _as_paths(value, names[key], scratch) for key, value in given.items()}
     if isinstance(given, list):
         return [_as_paths(value, name, scratch) for value in given]
     return str(given) if isinstance(given, Path) else given
@@ -61,17 +66,17 @@ def _parse(given: Any, where: str, folder: Path, scratch: Path, nested: bool) ->
     given, unread = dict(given), list[str]()
     if "cbioportal" in given:
         found, unread = cbioportal.describe(folder / Path(str(given.pop("cbioportal"))).expanduser(), scratch)
-        for key, own in found.items():
-            given[key] = own | given[key] if isinstance(given.get(key), dict) else given.get(key, own)
+        for key, portal in found.items():
+            given[key] = portal | given[key] if isinstance(given.get(key), dict) else given.get(key, portal)
     if isinstance(given.get("knowledge"), str):
         path = folder / Path(given["knowledge"]).expanduser()
         given["knowledge"] = Knowledge.parse(_read_yaml(path), where=str(path), context=path.parent)
     if isinstance(others := given.get("other_cohorts"), dict):
         given["other_cohorts"] = {
-            name: _read(folder / Path(own).expanduser(), scratch, True)
-            if isinstance(own, str)
-            else _parse(own, f"{where}, under other_cohorts.{name}", folder, scratch, True)
-            for name, own in ({} if nested else others).items()
+            name: _read(folder / Path(other).expanduser(), scratch, True)
+            if isinstance(other, str)
+            else _parse(other, f"{where}, under other_cohorts.{name}", folder, scratch, True)
+            for name, other in ({} if nested else others).items()
         }
     return Study.parse(given, where=where, context=folder).with_unread(unread)
 

@@ -8,13 +8,13 @@ import tempfile
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import fsspec
 import pandas as pd
@@ -22,6 +22,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from hnsc_dist.errors import UserError
+from hnsc_dist.readers.portals import UNREAD_ENDINGS, UNREAD_HEADERS, VCF
 
 GEO_NOTES = ("!", "^")
 _SAMPLED_LINES = 200
@@ -71,8 +72,23 @@ def _parquet(path: Path) -> Iterator[TextIO]:
 
 
 @contextmanager
+def open_anndata(path: Path) -> Iterator[Any]:
+    """With its matrix left on disk."""
+    import anndata
+
+    try:
+        data = anndata.read_h5ad(path, backed="r")
+    except (OSError, KeyError, TypeError) as error:
+        raise UserError(f"{path} cannot be read as AnnData ({error}). Write it again with write_h5ad.") from None
+    try:
+        yield data
+    finally:
+        data.file.close()
+
+
+@contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """A text file, compressed or not, a Parquet table, or the first sheet of a workbook."""
+    """A text file, compressed or not, a Parquet table, the first sheet of a workbook, or an AnnData's `obs`."""
     if not path.is_file():
         raise UserError(f"{path}: no such file. Check the path.")
     try:
@@ -81,6 +97,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         elif path.suffix.lower() == ".parquet":
             with _parquet(path) as text:
                 yield text
+        elif path.suffix.lower() == ".h5ad":
+            with open_anndata(path) as data:
+                yield io.StringIO(data.obs.to_csv(sep="\t"))
         else:
             with fsspec.filesystem("file").open(str(path), "rt", compression="infer", encoding="utf-8-sig") as text:
                 yield text
@@ -103,10 +122,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise UserError(f"{path} cannot be unpacked ({error}). Check that its ending matches its format.") from None
 
 
-def read_properties(path: Path) -> dict[str, str]:
+def read_properties(path: Path, *, lines: int | None = None) -> dict[str, str]:
     """The lines of the form "key: value", as in cBioPortal's meta files, case lists and panels."""
     with open_text(path) as text:
-        return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in text) if value}
+        parts = (line.partition(":") for line in islice(text, lines))
+        return {key.strip(): value.strip() for key, _, value in parts if value}
 
 
 @dataclass(frozen=True)
@@ -117,6 +137,9 @@ class Layout:
     header: list[str]
     header_line: int
     first_rows: list[list[str]]
+    first_lines: tuple[int, ...] = ()
+    above: tuple[str, ...] = ()
+    """The titles and comments before the header."""
 
     def without_header(self) -> "Layout":
         """For a file whose first line turns out to be data."""
@@ -149,30 +172,69 @@ def _first_lines(path: Path) -> dict[int, str]:
     return lines
 
 
-def find_layout(path: Path, *, known_columns: Collection[str] = (), spaces: bool = False) -> Layout:
+def refuse_unread_kind(path: Path) -> None:
+    name = re.sub(r"\.(b?gz|bz2|xz|zip)$", "", path.name.lower())
+    if kind := UNREAD_ENDINGS.get(Path(name).suffix):
+        raise UserError(f"{path} holds {kind}.")
+
+
+def _delimiter(body: list[str], spaces: bool) -> str:
+    """Of the marks that most lines hold, the one that cuts most lines alike. Others occur in text and in numbers."""
+    held = [mark for mark in "\t;,| " if sum(mark in line for line in body) > len(body) / 2 and mark in body[-1]]
+    # R's write.table separates by spaces, and quotes its text.
+    if " " in held and not (held == [" "] and spaces) and not any(line.count('" "') for line in body[:2]):
+        held.remove(" ")
+    if len(held) < 2 or held[0] == "\t":
+        return held[0] if held else "\t"
+
+    def evenness(mark: str) -> tuple[int, int]:
+        width, lines = Counter(len(_split(line, mark)) for line in body).most_common(1)[0]
+        return (lines, width) if width > 1 else (0, 0)
+
+    return max(held, key=evenness)
+
+
+def _lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table gives the column of row names no heading."""
+    one_longer = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return one_longer and len({row[0] for row in rows}) == len(rows)
+
+
+def find_layout(
+    path: Path, *, known_columns: Collection[str] | Callable[[str], bool] = (), spaces: bool = False
+) -> Layout:
     """Find the delimiter and the header, past any title, comments and blank lines.
 
     The header is the first line that names one of `known_columns`, or else the first that is as wide as the table.
     With `spaces`, they too may separate the cells.
     """
+    refuse_unread_kind(path)
     lines = _first_lines(path)
+    if next(iter(lines.values())).startswith("##fileformat=VCF"):
+        raise UserError(f"{path} holds {VCF}.")
     body = [line for line in lines.values() if not line.startswith("#")] or list(lines.values())
-    # Commas come last: they also occur as decimal marks and in text.
-    delimiters = "\t;,|" + " " * spaces
-    delimiter = next((d for d in delimiters if sum(d in line for line in body) > len(body) / 2 and d in body[-1]), "\t")
     try:
+        delimiter = _delimiter(body, spaces)
         rows = {number: _split(line, delimiter) for number, line in lines.items()}
     except csv.Error:
         raise UserError(f"{path} is not a table separated by tabs, commas or semicolons. Save it as one.") from None
     plain = {number: cells for number, cells in rows.items() if not lines[number].startswith("#")} or rows
     width = Counter(_filled_width(cells) for cells in reversed(plain.values())).most_common(1)[0][0]
-    wide = (n for n, cells in plain.items() if sum(map(bool, cells)) >= max(width - 2, min(width, 2)))
-    named = (
+    # The corner may be empty.
+    wide = (n for n, cells in plain.items() if 1 + sum(map(bool, cells[1:])) >= max(width - 2, min(width, 2)))
+    is_known = known_columns if callable(known_columns) else lambda cell: column_key(cell) in known_columns
+    named = [
         number
         for number, cells in islice(rows.items(), _LINES_ABOVE_HEADER)
-        if sum(map(bool, cells)) >= min(width, 2) and any(column_key(cell) in known_columns for cell in cells[:200])
-    )
+        if sum(map(bool, cells)) >= min(width, 2) and any(map(is_known, cells[:200]))
+    ]
     # cBioPortal repeats its column names in comments above the header; BioGRID's header starts with "#".
     start = min(named, key=lambda number: number not in plain, default=None) or next(wide, min(plain))
     below = [cells for number, cells in rows.items() if number > start]
-    return Layout(delimiter, rows[start][: _filled_width(rows[start])], start, below)
+    header = [""] * _lacks_corner(rows[start], below) + rows[start][: _filled_width(rows[start])]
+    keys = set(map(column_key, header[:50]))
+    for marks, kind in UNREAD_HEADERS.items():
+        if keys.issuperset(marks.split()):
+            raise UserError(f"{path} holds {kind}.")
+    above = tuple(line for number, line in lines.items() if number < start)
+    return Layout(delimiter, header, start, below, tuple(number for number in rows if number > start), above)
