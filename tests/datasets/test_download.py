@@ -1,14 +1,20 @@
 """Downloads from a server on loopback that holds small files in the portals' forms."""
 
 import gzip
+import io
+import tarfile
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import hnsc_dist as hd
-from tests.conftest import command
+from hnsc_dist.datasets.catalogue import CANCERS
+from tests.conftest import command, read_tsv
 
 SAMPLES = "TCGA-AA-0001-01\tTCGA-AA-0002-01"
 MITAB = ["a", "b", "-", "-", "hgnc:TP53(display_short)", "hgnc:TLR4(display_short)", "-", "-", "-"]
@@ -30,12 +36,14 @@ FILES = {
 
 class Portal(BaseHTTPRequestHandler):
     def do_GET(self):
-        name = next((name for name in FILES if self.path.endswith(name)), None)
+        name = next((name for name in self.server.files if unquote(self.path).endswith(name)), None)
         if name is None:
             self.send_error(403)
             return
         self.server.asked[name] += 1
-        body = gzip.compress(FILES[name].encode()) if name.endswith(".gz") else FILES[name].encode()
+        body = self.server.files[name]
+        body = body if isinstance(body, bytes) else body.encode()
+        body = gzip.compress(body) if name.endswith(".gz") else body
         faults = self.server.faults.get(name)
         fault = faults.pop() if faults else None
         sent = body[: len(body) // 2] if fault else body
@@ -55,6 +63,7 @@ def portal(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Portal) as server:
         server.asked, server.faults, server.url = Counter(), {}, f"http://127.0.0.1:{server.server_port}"
+        server.files = dict(FILES)
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}).start()
         yield server
         server.shutdown()
@@ -93,3 +102,56 @@ def test_an_unknown_cancer_is_refused_before_any_request(portal, tmp_path):
     with pytest.raises(hd.UserError, match="Did you mean 'HNSC'"):
         hd.download("HNSCC", tmp_path, mirror=portal.url)
     assert not portal.asked
+
+
+def test_knowledge_whose_host_is_down_is_left_out_until_it_is_back(portal, tmp_path):
+    portal.faults |= {name: ["busy"] * 4 for name in ("mitab.gz", "info.v12.0.txt.gz")}
+    cube = hd.ingest(hd.download("HNSC", tmp_path, mirror=portal.url), tmp_path / "cube")
+    assert sorted(cube["knowledge"].children) == ["genes", "pathways"]
+    assert "immune_interactions" in hd.download("HNSC", tmp_path, mirror=portal.url).read_text()
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_hpv_comes_from_the_atlas_and_nothing_else_does(portal, tmp_path, packed):
+    table = (
+        b"#Identifier\tSubtype\tAge\nPATIENT_ID\tSUBTYPE\tAGE\nTCGA-AA-0001\tHNSC_HPV-\t5\nTCGA-AA-0002\tHNSC_HPV+\t5\n"
+    )
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
+        member = tarfile.TarInfo("study/data_clinical_patient.txt")
+        member.size = len(table)
+        tar.addfile(member, io.BytesIO(table))
+    portal.files |= {"2018.tar.gz": archive.getvalue()} if packed else {"data_clinical_patient.txt": table}
+    clinical = hd.cohort(hd.ingest(hd.download("HNSC", tmp_path, mirror=portal.url), tmp_path / "cube")).clinical
+    assert clinical["hpv"].tolist() == ["negative", "positive"] and "age" not in clinical
+
+
+def xena_files(catalogue):
+    """Small files under the names that Xena's catalogue lists, and under no others."""
+    rng, files = np.random.default_rng(0), {}
+    tumors = {
+        cancer: [f"TCGA-{site:02}-{n:04}-{'03' if cancer == 'LAML' else '01'}" for n in range(3)]
+        for site, cancer in enumerate(CANCERS)
+    }
+    for name, count in catalogue.query("XenaHostNames == 'tcgaHub'")[["XenaDatasets", "SampleCount"]].to_numpy():
+        cancer = next((cancer for cancer in CANCERS if name.startswith((f"TCGA.{cancer}.", f"mc3/{cancer}_"))), None)
+        samples = tumors.get(cancer, []) if count > 5 else ["TCGA-ZZ-9000-11"]
+        if "mc3/" in name or name.endswith("mutation_wustl"):
+            table = pd.DataFrame({"sample": samples, "gene": "TP53", "effect": "Missense_Mutation"}).set_index("sample")
+        else:
+            values = rng.integers(*((-2, 3) if "Gistic" in name else (3, 12)), (2, len(samples)))
+            table = pd.DataFrame(values, pd.Index(["TP53", "TLR4"], name="sample"), samples)
+        if cancer and "clinicalMatrix" not in name:
+            files[f"/download/{name}.gz"] = table.to_csv(sep="\t")
+    rows = [f"{name}\t{name[:12]}\t{cancer}\t1\t500\n" for cancer, names in tumors.items() for name in names]
+    return files | {"_xena_sp": FILES["_xena_sp"].splitlines(True)[0] + "".join(rows)}
+
+
+def test_all_cancers_of_the_catalogue_make_a_study_that_runs(portal, shared, tmp_path):
+    knowledge = {name: text for name, text in FILES.items() if "TCGA" not in text}
+    portal.files = xena_files(read_tsv(shared / "data/xena_catalogue.tsv.gz")) | knowledge
+    study = hd.download("all", tmp_path, mirror=portal.url)
+    assert "UCEC: expression of 381 samples in GAV2" in study.read_text()
+    cohort = hd.cohort(hd.ingest(study, tmp_path / "cube"))
+    held = cohort.assayed.groupby(cohort.clinical["cancer"]).all().stack()
+    assert len(cohort.cancers) == 33 and held.index[~held].tolist() == [("GBM", "mirna")]
+    assert not hd.run(tmp_path / "cube", tmp_path / "out", cancers=["GBM", "LAML"]).failed
