@@ -23,6 +23,7 @@ _OBJECTS = {
     "open_results": "hnsc_dist.pipeline.runs",
     "plot": "hnsc_dist.report.sections",
     "download": "hnsc_dist.datasets.download",
+    "init": "hnsc_dist.readers.draft",
     "simulate": "hnsc_dist.datasets.simulate",
     "use_engine": "hnsc_dist.engine",
     "Skipped": "hnsc_dist.errors",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from hnsc_dist.cube.cohort import cohort as cohort
     from hnsc_dist.cube.store import open_cube as open_cube
     from hnsc_dist.datasets.download import download as download
+    from hnsc_dist.readers.draft import init as init
     from hnsc_dist.datasets.simulate import simulate as simulate
     from hnsc_dist.engine import use_engine as use_engine
     from hnsc_dist.errors import Skipped as Skipped

@@ -28,9 +28,11 @@ def print_table(title: str, rows: Any) -> None:
 def print_cube(cube: Any) -> None:
     from hnsc_dist.cube import describe
     from hnsc_dist.cube.cohort import cohort
+    from hnsc_dist.cube.understood import understood
 
     everyone = cohort(cube)
     console.print(f"{cube.attrs['study']['name']} (cube format {cube.attrs['format_version']})\n")
+    console.print(understood(cube) + "\n", soft_wrap=True)
     print_table("Layers", describe.layer_table(cube))
     print_table("Patients", describe.patient_table(everyone))
     print_table("Overlap of layers", describe.overlap_table(everyone))

@@ -102,6 +102,12 @@ def download(
 
 
 @app.command()
+def init(folder: Annotated[str, typer.Argument(help="A local folder of data files.")]) -> None:
+    """Write FOLDER/study.yaml, with comments, from the files that are there."""
+    typer.echo(hd.init(folder))
+
+
+@app.command()
 def ingest(
     study: Annotated[str, typer.Argument(help="A study file, or a cBioPortal folder or archive.")],
     cube: Annotated[str, typer.Argument(help="A path or s3://.")],
