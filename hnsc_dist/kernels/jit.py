@@ -1,14 +1,15 @@
 """How kernels are compiled: serial, without the GIL, and cached on disk."""
 
-import getpass
-import tempfile
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from filelock import FileLock
+
+from hnsc_dist.versions import source_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,8 +38,21 @@ def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _callable(function, _OPTIONS | {"fastmath": False})
 
 
+def _cache_on_disk(compiled: Any, module: str) -> Path | None:
+    """Returns the cache's folder; None where Numba finds none to write in, so that each process compiles."""
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        return None
+    # Numba stamps a kernel with its own file alone, though the helpers that it imports are compiled into it.
+    index = compiled._cache._cache_file
+    index._source_stamp = (index._source_stamp, source_digest(module))
+    return Path(compiled.stats.cache_path)
+
+
 def _callable(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
-    compiled = numba.njit(cache=True, **options)(function)
+    compiled = numba.njit(**options)(function)
+    cache = _cache_on_disk(compiled, function.__module__)
     ready: set[tuple[Any, ...]] = set()
 
     @wraps(function)
@@ -46,7 +60,7 @@ def _callable(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, 
         types = tuple(map(compiled.typeof_pyval, args))
         if types not in ready:
             # Numba's disk cache is not safe for processes that fill it at once, as Ray's workers would.
-            with FileLock(Path(tempfile.gettempdir(), f"hnsc-dist-{getpass.getuser()}.lock")):
+            with FileLock(cache / "compiling.lock", mode=0o666) if cache else nullcontext():
                 compiled.compile(types)
             ready.add(types)
         return cast(R, compiled(*args))
