@@ -20,7 +20,7 @@ _OBJECTS = {
     "load_model": "hnsc_dist.pipeline.predict",
     "predict": "hnsc_dist.pipeline.predict",
     "prune": "hnsc_dist.pipeline.prune",
-    "open_results": "hnsc_dist.pipeline.runs",
+    "open_results": "hnsc_dist.pipeline.results",
     "plot": "hnsc_dist.report.sections",
     "download": "hnsc_dist.datasets.download",
     "init": "hnsc_dist.readers.draft",
@@ -49,8 +49,8 @@ if TYPE_CHECKING:
     from hnsc_dist.pipeline.predict import load_model as load_model
     from hnsc_dist.pipeline.predict import predict as predict
     from hnsc_dist.pipeline.prune import prune as prune
+    from hnsc_dist.pipeline.results import open_results as open_results
     from hnsc_dist.pipeline.run import run as run
-    from hnsc_dist.pipeline.runs import open_results as open_results
     from hnsc_dist.pipeline.study import ingest as ingest
     from hnsc_dist.report.sections import plot as plot
 else:

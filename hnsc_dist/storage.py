@@ -1,32 +1,40 @@
-"""Folders on a disk or in an object store, written so that a failure leaves what was there before."""
+"""Folders on a disk or in an object store, written so that a failure leaves what was there before.
 
-import json
+Nothing here removes by pattern or by prefix: s3fs would read ``cube[12]`` as two other folders.
+"""
+
+import hashlib
+import logging
 import os
-import re
 import shutil
 import tempfile
+import time
 import uuid
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from os import PathLike
-from pathlib import Path
-from typing import Any, TypeVar
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, TypeVar, cast
 from urllib.parse import quote
 
 import fsspec
-import xarray as xr
-import zarr
+import google_crc32c
+from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
-from zarr.storage import FsspecStore, LocalStore, MemoryStore, WrapperStore
 
 from hnsc_dist.errors import UserError
 
 Uri = str | PathLike[str]
-_REQUESTS_AT_ONCE = 16
 T = TypeVar("T")
 R = TypeVar("R")
+
+log = logging.getLogger(__name__)
+SET_ASIDE = "set-aside"
+_REQUESTS_AT_ONCE = 16
+_WAITS_AFTER_CONFLICT = (0.1, 0.2, 0.5, 1, 2, 4)
+_LONGEST_NAME = 255
+_SCRATCH_PREFIX, _SCRATCH_LOCK, _SCRATCH_MARKER = ".hnsc-dist-", "in-use.lock", "hnsc-dist-scratch"
 
 
 def is_storage_error(error: BaseException) -> bool:
@@ -36,13 +44,38 @@ def is_storage_error(error: BaseException) -> bool:
     return isinstance(error, OSError | BotoCoreError)
 
 
+def _is_conflict(error: OSError) -> bool:
+    """S3 answers 409 where two requests meet on one key, and asks for a retry, which s3fs does not make."""
+    answer = getattr(error.__cause__, "response", None) or {}
+    return bool(answer.get("ResponseMetadata", {}).get("HTTPStatusCode") == 409)
+
+
+def checksum(content: bytes) -> str:
+    """The size and the CRC-32C, which is quick enough to check at every read."""
+    return f"{len(content)}-{google_crc32c.value(content):08x}"
+
+
 def path_segment(name: str) -> str:
     """A user's text as one file, folder or Zarr node name. Distinct texts stay distinct."""
     segment = quote(name, safe=" +()")
     # Zarr reserves these; the file system reserves "." and "..".
     if segment.startswith((".", "__")) or segment == "zarr.json":
-        return f"%{ord(segment[0]):02X}{segment[1:]}"
+        segment = f"%{ord(segment[0]):02X}{segment[1:]}"
+    if len(segment) > _LONGEST_NAME:
+        # A letter takes up to twelve bytes here.
+        return f"{path_segment(name[:16])}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return segment
+
+
+def _remove_abandoned_scratch(parent: Path) -> None:
+    """A scratch folder is locked for as long as its process lives, and is marked only once it is locked."""
+    with suppress(OSError):
+        for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
+            # The lock's Timeout is an OSError.
+            with suppress(OSError):
+                if (folder / _SCRATCH_MARKER).exists():
+                    with FileLock(folder / _SCRATCH_LOCK, timeout=0):
+                        shutil.rmtree(folder)
 
 
 class Folder:
@@ -89,15 +122,34 @@ class Folder:
             found = [f"{folder}/{name}" for folder, _, names in os.walk(self.path) for name in names]
         else:
             found = self.fs.find(self.path)
-        return sorted(path[len(self.path) + 1 :] for path in found)
+        # An S3 console marks a folder with an empty object.
+        return sorted(
+            path[len(self.path) + 1 :] for path in found if path.startswith(f"{self.path}/") and path[-1] != "/"
+        )
 
     def last_written(self) -> float:
         """Of this file, or the newest below this folder, in seconds since the epoch."""
         found = self.fs.find(self.path, detail=True).values()
-        return max((own["mtime"] if self.is_local else own["LastModified"].timestamp() for own in found), default=0.0)
+        times = (file["mtime"] if self.is_local else file["LastModified"].timestamp() for file in found)
+        return max(times, default=0.0)
 
     def read_bytes(self) -> bytes:
         return bytes(self.fs.cat_file(self.path))
+
+    def open(self) -> BinaryIO:
+        """For reading parts of a file."""
+        return cast(BinaryIO, self.fs.open(self.path, "rb", block_size=2**16))
+
+    def read_if_there(self) -> bytes | None:
+        try:
+            return self.read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    def checksum(self) -> str | None:
+        """None where there is no such file."""
+        content = self.read_if_there()
+        return None if content is None else checksum(content)
 
     @contextmanager
     def _draft(self, content: bytes) -> Iterator[Path]:
@@ -109,22 +161,41 @@ class Folder:
         finally:
             draft.unlink(missing_ok=True)
 
+    def _put(self, content: bytes, mode: str) -> None:
+        for wait in _WAITS_AFTER_CONFLICT:
+            try:
+                self.fs.pipe_file(self.path, content, mode=mode)
+                return
+            except OSError as error:
+                if not _is_conflict(error):
+                    raise
+            time.sleep(wait)
+        self.fs.pipe_file(self.path, content, mode=mode)
+
     def write_bytes(self, content: bytes) -> None:
         """A reader sees the old file or the new one, never a part."""
         if not self.is_local:
-            self.fs.pipe_file(self.path, content)
+            self._put(content, "overwrite")
             return
         with self._draft(content) as draft:
             draft.replace(self.path)
+
+    def _create_locally(self, content: bytes) -> None:
+        with self._draft(content) as draft:
+            try:
+                os.link(draft, self.path)
+            except OSError:
+                # exFAT and many network shares have no hard links. There the file is empty for an instant.
+                Path(self.path).touch(exist_ok=False)
+                draft.replace(self.path)
 
     def create(self, content: bytes) -> bool:
         """Write a file unless one is there. Of two writers, one succeeds."""
         try:
             if self.is_local:
-                with self._draft(content) as draft:
-                    os.link(draft, self.path)
+                self._create_locally(content)
             else:
-                self.fs.pipe_file(self.path, content, mode="create")
+                self._put(content, "create")
         except OSError:
             if not self.exists():
                 raise
@@ -132,95 +203,55 @@ class Folder:
             return self.read_bytes() == content
         return True
 
-    def remove(self) -> None:
+    def move_to(self, target: "Folder") -> None:
+        """Move this file, over any that is there."""
+        if self.is_local and target.is_local:
+            Path(target.path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.path, target.path)
+            return
+        if self.is_local:
+            target.write_bytes(self.read_bytes())
+        else:
+            self.fs.cp_file(self.path, target.path)
+        self.fs.rm_file(self.path)
+
+    def set_aside(self, path: str, found: str) -> None:
+        """Move a file that is in the way, and whose checksum `found` is none that the product wrote."""
+        name = PurePosixPath(path)
+        kept = self / f"{SET_ASIDE}/{name.with_stem(f'{name.stem}.{found[-8:]}')}"
+        # Another run may have moved it just now.
         with suppress(FileNotFoundError):
-            self.fs.rm(self.path, recursive=True)
+            (self / path).move_to(kept)
+            log.warning("%s is not as hnsc-dist wrote it. It is kept as %s.", path, kept.uri)
 
     def remove_files(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            with suppress(FileNotFoundError):
+        """Remove these files, and the folders below this one that they leave empty."""
+
+        def remove(path: str) -> None:
+            with suppress(FileNotFoundError, NotADirectoryError):
                 self.fs.rm_file(f"{self.path}/{path}")
-            if self.is_local:
+
+        self.for_each(remove, paths := list(paths))
+        if self.is_local:
+            folders = {folder for path in paths for folder in PurePosixPath(path).parents[:-1]}
+            for folder in sorted(folders, reverse=True):
                 with suppress(OSError):
-                    os.removedirs(Path(self.path, path).parent)
+                    Path(self.path, folder).rmdir()
 
     @contextmanager
-    def scratch(self, inside: str = "") -> Iterator[Path]:
-        """A local folder that is removed afterwards. It shares this folder's disk, so that a move is a rename.
+    def scratch(self) -> Iterator[Path]:
+        """An empty local folder that is removed afterwards or, if this process is killed, by the next one here.
 
-        It lies beside this folder or, given a name `inside` it, beside that.
+        It lies beside this folder, so that a move is a rename.
         """
-        near = next(p for p in Path(self.path, inside).resolve().parents if p.is_dir()) if self.is_local else None
-        with tempfile.TemporaryDirectory(prefix=".hnsc-dist-", dir=near) as name:
-            yield Path(name)
-
-    def replace_with(self, built: Path) -> None:
-        """Put a finished Zarr store, built in `scratch`, here."""
-        if not self.is_local:
-            self.remove_files(["zarr.json"])
-            self.remove()
-            self.receive(built)
-            return
-        target = Path(self.path).resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.exists():
-            target.rename(built.with_name(built.name + ".replaced"))
-        built.rename(target)
-
-    def receive(self, built: Path) -> None:
-        """Move a local folder's contents here. Object stores cannot rename, so a store's root file goes last."""
-        if self.is_local:
-            Path(self.path).mkdir(parents=True, exist_ok=True)
-            for entry in built.iterdir():
-                shutil.move(entry, Path(self.path, entry.name))
-            return
-        paths = Folder(built).files()
-        for batch in ([path for path in paths if path != "zarr.json"], [path for path in paths if path == "zarr.json"]):
-            if batch:
-                self.fs.put([f"{built}/{path}" for path in batch], [f"{self.path}/{path}" for path in batch])
-
-
-def seal_zarr(store: Path | MemoryStore, *, kind: str, version: int, attrs: dict[str, Any]) -> None:
-    """Mark a store as whole. Metadata is consolidated once, here, so that it cannot go stale."""
-    zarr.open_group(store, mode="a").update_attributes({**attrs, "format": kind, "format_version": version})
-    # Not catch_warnings, which is unsafe among threads. A reader that ignores consolidated metadata loses nothing.
-    warnings.filterwarnings("ignore", message="Consolidated metadata is currently not part")
-    zarr.consolidate_metadata(store)
-
-
-def zarr_attrs(folder: Folder) -> dict[str, Any]:
-    """The root attributes of a store; empty where there is none."""
-    if not (folder / "zarr.json").exists():
-        return {}
-    return dict(json.loads((folder / "zarr.json").read_bytes()).get("attributes", {}))
-
-
-class _WithoutGaps(WrapperStore[Any]):
-    """Zarr reads a lost chunk as fill values. These stores hold every chunk, so here it is an error."""
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        found = await self._store.get(key, prototype, byte_range)
-        if found is None and re.search(r"/c(/\d+)+$", key):
-            raise UserError(f"{self._store}: the chunk {key} is missing. Copy the store again, or make it anew.")
-        return found
-
-
-def open_sealed_zarr(folder: Folder, *, kind: str, version: int, remedy: str) -> xr.DataTree:
-    attrs = zarr_attrs(folder)
-    if attrs.get("format") != kind:
-        raise UserError(f"{folder.uri}: no {kind} is there. {remedy}")
-    if attrs["format_version"] > version:
-        raise UserError(
-            f"{folder.uri} has format version {attrs['format_version']}, and this release reads up to {version}. "
-            "Upgrade hnsc-dist."
-        )
-    store = (
-        LocalStore(folder.path, read_only=True) if folder.is_local else FsspecStore.from_url(folder.uri, read_only=True)
-    )
-    return xr.open_datatree(
-        _WithoutGaps(store),  # type: ignore[arg-type]
-        engine="zarr",
-        chunks=None,
-        decode_times=False,
-        decode_timedelta=False,
-    )
+        above = Path(self.path).resolve().parents if self.is_local else ()
+        places = [place for place in above if os.access(place, os.W_OK)] or [Path(tempfile.gettempdir())]
+        for place in places:
+            _remove_abandoned_scratch(place)
+        with (
+            tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=places[0]) as name,
+            FileLock(Path(name, _SCRATCH_LOCK)),
+        ):
+            Path(name, _SCRATCH_MARKER).touch()
+            Path(name, "files").mkdir()
+            yield Path(name, "files")

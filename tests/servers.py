@@ -18,14 +18,18 @@ from tests.conftest import ROOT
 
 SECRET = "not-a-real-secret"
 _BUSY = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
+_CONFLICT = b"<Error><Code>ConditionalRequestConflict</Code><Message>Retry the request.</Message></Error>"
 
 
 class S3:
-    """Moto's server. A `failing` share of the requests is refused, or carried out and then answered with an error."""
+    """Moto's server. A `failing` share of the requests is refused, or carried out and then answered with an error.
+
+    The next `conflicts` writes are answered as S3 does where two meet on one key.
+    """
 
     def __init__(self):
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self.failing, self.failed, self._random = 0, 0, random.Random(0)
+        self.failing, self.failed, self.conflicts, self._random = 0, 0, 0, random.Random(0)
         self._moto, self._lock = DomainDispatcherApplication(create_backend_app), threading.Lock()
         self.server = make_server("127.0.0.1", 0, self._answer, threaded=True)
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
@@ -48,6 +52,11 @@ class S3:
     def _answer(self, request, start):
         # Moto's own store is not safe among threads.
         with self._lock:
+            if self.conflicts and request["REQUEST_METHOD"] == "PUT":
+                self.conflicts -= 1
+                request["wsgi.input"].read(int(request["CONTENT_LENGTH"]))
+                start("409 Conflict", [("Content-Type", "application/xml")])
+                return [_CONFLICT]
             if self._random.random() >= self.failing:
                 return list(self._moto(request, start))
             self.failed += 1
@@ -58,17 +67,17 @@ class S3:
 
     def files(self, prefix, ending=""):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket="lab", Prefix=prefix)
-        keys = [own["Key"] for page in pages for own in page.get("Contents", []) if own["Key"].endswith(ending)]
+        keys = [file["Key"] for page in pages for file in page.get("Contents", []) if file["Key"].endswith(ending)]
         return {key: self.client.get_object(Bucket="lab", Key=key)["Body"].read() for key in keys}
 
     def tables(self, out):
-        return {key.removeprefix(f"{out}/"): own.decode() for key, own in self.files(f"{out}/tables/").items()}
+        return {key.removeprefix(f"{out}/"): text.decode() for key, text in self.files(f"{out}/tables/").items()}
 
 
 class LocalCluster:
     def __init__(self, process, environment):
         line = next(line for line in process.stdout if line.startswith("export "))
-        self.process, self.environment = process, environment | dict(own.split("=") for own in line.split()[1:])
+        self.process, self.environment = process, environment | dict(pair.split("=") for pair in line.split()[1:])
 
     def submit(self, *arguments):
         """The line of the manual."""
@@ -91,8 +100,8 @@ class LocalCluster:
 def local_cluster(environment):
     with subprocess.Popen(
         [sys.executable, ROOT / "cluster/local.py"], env=environment, stdout=subprocess.PIPE, text=True
-    ) as own:
+    ) as process:
         try:
-            yield LocalCluster(own, environment)
+            yield LocalCluster(process, environment)
         finally:
-            own.terminate()
+            process.terminate()

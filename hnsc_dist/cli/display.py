@@ -8,6 +8,7 @@ from rich.text import Text
 
 from hnsc_dist.pipeline.registry import METHODS
 from hnsc_dist.report.blocks import format_cell
+from hnsc_dist.report.overview import duplicates_note
 
 console = Console(markup=False, highlight=False, emoji=False)
 _MOST_CANCERS_SHOWN = 3
@@ -35,6 +36,8 @@ def print_cube(cube: Any) -> None:
     console.print(understood(cube) + "\n", soft_wrap=True)
     print_table("Layers", describe.layer_table(cube))
     print_table("Patients", describe.patient_table(everyone))
+    if len(everyone.duplicates):
+        console.print(duplicates_note(len(everyone.duplicates)) + "\n")
     print_table("Overlap of layers", describe.overlap_table(everyone))
     print_table("Genes that the knowledge shares with each layer", describe.knowledge_table(everyone))
     print_table("Left out, merged or renamed", describe.accounting_summary(describe.accounting(everyone)))

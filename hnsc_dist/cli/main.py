@@ -141,14 +141,14 @@ def run(
 ) -> None:
     """Run the methods, and write tables, figures and report.html. Exits with 1 if a step failed."""
     from hnsc_dist.cli.display import print_table
-    from hnsc_dist.pipeline.workspace import Run
 
-    with hd.use_engine(ray=ray, workers=workers):
-        finished = hd.run(source, out, methods=method, cancers=cancer, protocol=protocol, seed=seed, dry_run=dry_run)
-    if isinstance(finished, Run):
+    options: dict[str, Any] = {"methods": method, "cancers": cancer, "protocol": protocol, "seed": seed}
+    if not dry_run:
+        with hd.use_engine(ray=ray, workers=workers):
+            finished = hd.run(source, out, **options)
         _conclude(finished, out)
-    elif len(finished):
-        print_table("Would be computed", finished)
+    elif len(steps := hd.run(source, out, dry_run=True, **options)):
+        print_table("Would be computed", steps)
     else:
         typer.echo("Nothing would be computed.")
 
@@ -165,25 +165,34 @@ def prune(
 @app.command()
 def predict(
     model: Annotated[
-        str, typer.Argument(help="A folder under a run's models/, or 'published' for the paper's 14 gene pairs.")
+        str,
+        typer.Argument(help="A folder under a run's models/, or 'published' for a paper's own signature."),
     ],
     source: Source,
     out: Out,
     cancer: Cancers = None,
+    other_platform: Annotated[
+        bool,
+        typer.Option(
+            "--other-platform",
+            help="The cohort is from another platform or unit: scale it among its own patients, who must be 20 or more "
+            "and unselected.",
+        ),
+    ] = False,
 ) -> None:
     """Apply a saved model to new patients, and validate it where they have outcomes."""
-    _conclude(hd.predict(model, source, out, cancers=cancer), out)
+    _conclude(hd.predict(model, source, out, cancers=cancer, other_platform=other_platform), out)
 
 
 def _conclude(finished: Any, out: str) -> None:
     from hnsc_dist.cli.display import print_findings, print_table
-    from hnsc_dist.pipeline.changes import summarized
+    from hnsc_dist.report.overview import summarized
 
     print_findings(finished.findings)
     print_table("\nChanged since the last run", summarized(finished.changes).head(20))
     typer.echo(f"\nReport: {out.rstrip('/')}/report.html")
     for step in finished.failed:
-        typer.echo(f"Failed: {step['step']} of {step['cancer']}. {step['reason']}", err=True)
+        typer.echo(f"Failed: {step['step']} of {step['cancer'] or 'the run'}. {step['reason']}", err=True)
     if finished.failed:
         raise typer.Exit(1)
 

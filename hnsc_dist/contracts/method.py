@@ -16,7 +16,7 @@ S = TypeVar("S", bound=MethodSettings)
 class Reads:
     """The parts of a cube that a step may read, where the cube has them. A change to any other leaves the step alone.
 
-    A step that reads more than it declares fails.
+    In a run, a step sees no other layer, table or cohort.
     """
 
     layers: tuple[str, ...] | None = None

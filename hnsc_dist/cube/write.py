@@ -16,6 +16,7 @@ from zarr.codecs import BloscCodec
 from hnsc_dist import __version__
 from hnsc_dist.cube import schema
 from hnsc_dist.cube.append import joined, stored_contents
+from hnsc_dist.cube.cohort import cohort
 from hnsc_dist.cube.contents import Contents, read_contents
 from hnsc_dist.cube.duplicates import find_duplicates
 from hnsc_dist.cube.sources import AlignedLayer
@@ -26,7 +27,8 @@ from hnsc_dist.engine.progress import progress_bar
 from hnsc_dist.errors import UserError
 from hnsc_dist.frames import text_array, to_dataset
 from hnsc_dist.readers.study import Study
-from hnsc_dist.storage import Folder, path_segment, seal_zarr, zarr_attrs
+from hnsc_dist.sealed import Seal, holds_nothing, install, seal_zarr
+from hnsc_dist.storage import Folder, path_segment
 
 
 def _write_group(dataset: xr.Dataset, store: Path, group: str) -> None:
@@ -36,6 +38,8 @@ def _write_group(dataset: xr.Dataset, store: Path, group: str) -> None:
 def _write_layer(layer: schema.Layer, aligned: AlignedLayer, store: Path) -> dict[str, str]:
     """Returns a digest of each cancer's part, by which a rerun knows what has changed."""
     samples = aligned.samples
+    if not len(aligned.features):
+        raise UserError(f"{layer.name}: no row has a usable name. Check the first column of its file.")
     axes = xr.Dataset(coords={"sample": text_array(samples.index), layer.axis: text_array(aligned.features)})
     for name, variable in to_dataset(samples, "sample").items():
         axes[name] = variable.assign_attrs(meaning=schema.SAMPLE_COORDINATES[str(name)])
@@ -128,6 +132,15 @@ def _write_contents(contents: Contents, store: Path, advance: Callable[[float], 
     return digests
 
 
+def _require_usable(store: Path) -> None:
+    """Open the new cube as a run would, before it replaces anything."""
+    try:
+        cohort(open_cube(store))
+    except UserError as error:
+        problem = str(error).removeprefix(f"{store}: ").split(". ")[0]
+        raise UserError(f"The study's files give a cube that does not open ({problem}), so none was written.") from None
+
+
 def write_cube(
     study: Study,
     target: Folder,
@@ -137,17 +150,18 @@ def write_cube(
     before_publishing: Callable[[], None] = lambda: None,
 ) -> None:
     """`sources_used` is the study's `fingerprint`. With `add`, the cube that is there keeps what it holds."""
-    if target.names() and zarr_attrs(target).get("format") != schema.FORMAT:
+    if not holds_nothing(target) and not ((seal := Seal.read(target)) and seal.attrs.get("format") == schema.FORMAT):
         raise UserError(f"{target.uri} holds files that are not a cube. Choose a new or empty folder.")
     with target.scratch() as scratch, progress_bar("Ingest", 1) as advance:
         if add:
             old = stored_contents(cube := open_cube(target.address))
             contents = joined(old, read_contents(study, scratch, advance, old.knowledge))
-            inputs = cube.attrs["inputs"] + [own for own in sources_used["inputs"] if own not in cube.attrs["inputs"]]
+            inputs = cube.attrs["inputs"] + [new for new in sources_used["inputs"] if new not in cube.attrs["inputs"]]
             sources_used = sources_used | {"study": cube.attrs["study"], "inputs": inputs}
         else:
             contents = read_contents(study, scratch, advance)
         digests = _write_contents(contents, store := scratch / "cube", advance)
         seal_zarr(store, kind=schema.FORMAT, version=schema.FORMAT_VERSION, attrs={**sources_used, "digests": digests})
+        _require_usable(store)
         before_publishing()
-        target.replace_with(store)
+        install(store, target)

@@ -14,11 +14,12 @@ from hnsc_dist.datasets.genome import MIN_GENES, Genome, gene_sets, knowledge_ta
 from hnsc_dist.datasets.patients import Patients, clinical_table, plant_patients
 from hnsc_dist.engine import batches, random_stream
 from hnsc_dist.engine.progress import progress_bar
-from hnsc_dist.errors import UserError
+from hnsc_dist.errors import UserError, listing
 from hnsc_dist.storage import Folder, Uri
 
 MAX_TUMORS, MAX_GENES = 55_000, 250_000
 _FIRST_LINE = "# A simulated study. No real patient is in it.\n"
+_WRITTEN = "truth/checksums.txt"
 _CELLS_A_BLOCK = 4_000_000
 _LOWEST, _HIGHEST = -2, 25
 
@@ -55,7 +56,8 @@ def _write_truth(folder: Path, genome: Genome, patients: Patients, source: np.nd
 
     home = genome.drivers["subtype"]
     targets = [
-        np.r_[own, genome.subtype_targets[s]] if s >= 0 else own for own, s in zip(genome.targets, home, strict=True)
+        np.r_[direct, genome.subtype_targets[subtype]] if subtype >= 0 else direct
+        for direct, subtype in zip(genome.targets, home, strict=True)
     ]
     drivers = pd.DataFrame({"driver": driver_names, "kind": genome.drivers["kind"], "subtype": home + 1})
     drivers = drivers.assign(
@@ -143,12 +145,49 @@ def _write_study(folder: Path, tumors: int, genes: int, cancers: int, seed: int,
     (folder / "study.yaml").write_text(_FIRST_LINE + yaml.safe_dump(study, sort_keys=False))
 
 
+def _replace_unedited(built: Folder, target: Folder) -> None:
+    """File by file, so that whatever else the user has put there stays."""
+    new = {path: (built / path).checksum() for path in built.files()}
+    written = (target / _WRITTEN).read_if_there() or b""
+    lines = written.decode(errors="replace").splitlines()
+    found = {path: (target / path).checksum() for path in new}
+    edited = [path for path in new if found[path] not in (None, new[path]) and f"{found[path]} {path}" not in lines]
+    if edited:
+        raise UserError(
+            f"{target.uri}: {listing(edited)} may have been edited since the simulation, and would be overwritten. "
+            "Choose a new or empty folder."
+        )
+    # The study file first, since it marks the folder as a simulation's.
+    for path in sorted(new, key=lambda path: path != "study.yaml"):
+        (built / path).move_to(target / path)
+    (target / _WRITTEN).write_bytes("".join(f"{new[path]} {path}\n" for path in new).encode())
+
+
 def simulate(
     folder: Uri, *, tumors: int = 400, genes: int = 2000, cancers: int = 1, seed: int = 0, null: bool = False
 ) -> Path:
-    """Write input files, ``truth/`` and ``study.yaml``, whose path is returned.
+    """Write a simulated study: ordinary input files, ``study.yaml``, and what was planted, in ``truth/``.
 
-    With `null` the structure stays, but survival is unlinked from everything, and alterations from expression.
+    Parameters
+    ----------
+    folder
+        A local folder: new, empty, or that of an earlier simulation whose files have not been edited.
+    tumors, genes, cancers
+        How many of each.
+    seed
+        Of every random draw.
+    null
+        Keep the structure, but unlink survival from everything, and alterations from expression.
+
+    Returns
+    -------
+    pathlib.Path
+        The study file.
+
+    Examples
+    --------
+    >>> hd.simulate("small", tumors=40, genes=400).name
+    'study.yaml'
     """
     limits = {
         "cancers": (cancers, 1, len(CANCERS)),
@@ -161,15 +200,10 @@ def simulate(
     target = Folder(folder)
     if not target.is_local:
         raise UserError(f"{folder}: a simulated study is written to a local folder. Ingest it to s3:// from there.")
-    existing = target.names()
+    study = target / "study.yaml"
+    if target.names() and not (study.read_if_there() or b"").startswith(_FIRST_LINE.encode()):
+        raise UserError(f"{folder} holds files that are not a simulated study. Choose a new or empty folder.")
     with target.scratch() as scratch:
-        study = target / "study.yaml"
-        if existing and not (study.exists() and study.read_bytes().startswith(_FIRST_LINE.encode())):
-            raise UserError(f"{folder} holds files that are not a simulated study. Choose a new or empty folder.")
         _write_study(scratch, tumors, genes, cancers, seed, null)
-        # File by file, so that whatever else the user has put there stays.
-        for file in sorted(path for path in scratch.rglob("*") if path.is_file()):
-            destination = Path(target.path, file.relative_to(scratch))
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(destination)
+        _replace_unedited(Folder(scratch), target)
     return Path(folder, "study.yaml")

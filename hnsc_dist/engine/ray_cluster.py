@@ -8,11 +8,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 from dask.system import CPU_COUNT
 
 from hnsc_dist.engine.base import Engine
+from hnsc_dist.environment import variables
 from hnsc_dist.errors import UserError
 
 _PRIVATE_SETTINGS = {
@@ -30,13 +30,18 @@ _PRIVATE_SETTINGS = {
 _TOKEN = secrets.token_hex(32)
 
 
+def _home() -> Path:
+    """Unlike ``Path.home``, no error for a user ID that has neither HOME nor a passwd entry."""
+    return Path(os.path.expanduser("~"))  # noqa: PTH111
+
+
 def private_environment(home: Path) -> dict[str, str]:
     """Fill `home` and return the variables for a Ray head that asks no outside address for anything."""
     # Without this file the head asks the cloud metadata addresses where it runs, even with usage stats off.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     for name in (".aws", ".cache"):
-        if (Path.home() / name).exists():
-            (home / name).symlink_to(Path.home() / name)
+        if (_home() / name).exists():
+            (home / name).symlink_to(_home() / name)
     bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"]))
     return {
         **_PRIVATE_SETTINGS,
@@ -54,8 +59,8 @@ def private_ray(workers: int | None) -> Iterator[Engine]:
     with ExitStack() as stack:
         # Socket paths are limited to about 100 bytes, which a deep TMPDIR would exceed.
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)))
-        real_home = str(Path.home())
-        stack.enter_context(patch.dict(os.environ, private_environment(home)))
+        real_home = str(_home())
+        stack.enter_context(variables(private_environment(home)))
         import ray
         from ray._private import ray_constants
 
@@ -64,7 +69,8 @@ def private_ray(workers: int | None) -> Iterator[Engine]:
         if ray.is_initialized():
             raise UserError("Ray is already running in this process. Use ray='auto' to run on it.")
         # Ray reads the loopback setting on import, which the user's own code may have done already.
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+        ray_constants.ENABLE_RAY_CLUSTER = False
         stack.callback(ray.shutdown)
         ray.init(
             address="local",

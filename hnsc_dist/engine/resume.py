@@ -4,6 +4,7 @@ A step always makes the same loops in the same order, so a loop is known by its 
 """
 
 import io
+import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from time import monotonic
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -37,6 +39,17 @@ def saving_batches(folder: Folder | None) -> Iterator[None]:
         saves.reset(token)
 
 
+def saved_batches(folder: Folder) -> list[str]:
+    return [name for name in folder.files() if re.fullmatch(r"\d+-\d+\.npz", name)]
+
+
+def forget_batches(folder: Folder) -> None:
+    """Another run may be adding to them. What stays is pruned later."""
+    parent, _, name = folder.address.rpartition("/")
+    with suppress(OSError):
+        Folder(parent).remove_files(f"{name}/{file}" for file in saved_batches(folder))
+
+
 def _packed(results: list[Any]) -> bytes:
     """Each result is a number, an array, or a tuple of them."""
     sizes = [len(result) if isinstance(result, tuple) else 0 for result in results]
@@ -56,7 +69,7 @@ def resumed(run: Callable[[Sequence[Any]], Generator[Any]], batches: Sequence[An
     while True:
         try:
             results = _unpacked((kept.folder / f"{loop}-{done}.npz").read_bytes())
-        except FileNotFoundError:
+        except (FileNotFoundError, BadZipFile, ValueError, EOFError):
             break
         yield from results
         done += len(results)

@@ -4,17 +4,15 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
 from functools import cache
 
 import dask
 
-from hnsc_dist.engine.base import Engine
+from hnsc_dist.engine.base import Engine, chosen_engine
 from hnsc_dist.engine.ray_cluster import joined_ray, private_ray
 from hnsc_dist.engine.threads import Threads
 from hnsc_dist.errors import UserError
 
-_chosen: ContextVar[Engine | None] = ContextVar("engine", default=None)
 _until_exit = ExitStack()
 
 
@@ -40,13 +38,23 @@ def use_engine(*, ray: str | None = None, workers: int | None = None) -> Iterato
         The default is threads or, inside a Ray job, that job's cluster.
     workers
         Tasks that run at once. The default is every core.
+
+    Returns
+    -------
+    context manager
+        A private Ray is shut down when the block ends.
+
+    Examples
+    --------
+    >>> with hd.use_engine(workers=1):
+    ...     screen = hd.stats.cox_screen(x, outcome["time"], outcome["event"])
     """
-    with _open(ray, workers) as engine, dask.config.set(engine.dask_config):
-        token = _chosen.set(engine)
+    with _open(ray, workers) as engine, dask.config.set(engine.dask_config()):
+        token = chosen_engine.set(engine)
         try:
             yield
         finally:
-            _chosen.reset(token)
+            chosen_engine.reset(token)
 
 
 @cache
@@ -55,7 +63,7 @@ def _default_engine() -> Engine:
 
 
 def current_engine() -> Engine:
-    return _chosen.get() or _default_engine()
+    return chosen_engine.get() or _default_engine()
 
 
 def describe_engine() -> str:

@@ -1,1 +1,1 @@
-"""Plan a study's steps, reuse the finished ones, and publish a run."""
+"""Plan, schedule and execute one graph of steps, and keep the steps and runs of a folder."""

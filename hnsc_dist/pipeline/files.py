@@ -1,24 +1,55 @@
-"""The files that a result becomes: TSV tables, a Zarr store, figures and a model."""
+"""The files that a result becomes: TSV tables, a Zarr store and a model, and what later steps need of it."""
 
 import json
-import math
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from math import isnan
 from typing import Any
 
 import pandas as pd
 import xarray as xr
-from zarr.storage import MemoryStore
 
-from hnsc_dist.contracts.result import Result
-from hnsc_dist.frames import text_array, to_dataset, to_frame
-from hnsc_dist.report.page import record_blocks
-from hnsc_dist.storage import Folder, open_sealed_zarr, path_segment, seal_zarr
+from hnsc_dist.contracts.model import MODEL_FILE
+from hnsc_dist.contracts.result import Finding, Result
+from hnsc_dist.frames import to_dataset
+from hnsc_dist.pipeline import packing
+from hnsc_dist.pipeline.records import Claim, Output, Place, Record, json_bytes
+from hnsc_dist.pipeline.steps import StepStore
+from hnsc_dist.pipeline.zipped_zarr import open_groups, write_groups
+from hnsc_dist.storage import path_segment
 
 RESULTS = "results.zarr"
 RESULTS_FORMAT = "hnsc-dist results"
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
+BLOCKS = "blocks.json"
+_OUTLINE = "outline.json"
+_HIGHLIGHTS = "highlights.json"
 _FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]*$))"
+
+
+@dataclass(frozen=True)
+class Highlights:
+    """The little of a result that is compared between methods, and between runs."""
+
+    evaluation: list[dict[str, Any]] = field(default_factory=list)
+    groups: dict[str, str] = field(default_factory=dict)
+    drivers: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, tables: dict[str, pd.DataFrame]) -> "Highlights":
+        patients = tables.get("patients", pd.DataFrame()).reindex(columns=["patient", "group"]).dropna()
+        return cls(
+            evaluation=json.loads(tables["evaluation"].to_json(orient="records")) if "evaluation" in tables else [],
+            groups={patient: str(group) for patient, group in patients.to_numpy() if group != ""},
+            drivers=tables["drivers"]["driver"].tolist() if "drivers" in tables else [],
+        )
+
+    @classmethod
+    def read(cls, store: StepStore, record: Record) -> "Highlights":
+        return cls(**store.read_json(record, _HIGHLIGHTS)) if record.stored else cls()
+
+    def files(self) -> dict[str, bytes]:
+        return {_HIGHLIGHTS: json_bytes(asdict(self))}
 
 
 def _inert(cells: pd.Series) -> pd.Series:
@@ -36,73 +67,45 @@ def tsv_bytes(table: pd.DataFrame) -> bytes:
     return safe.to_csv(sep="\t", index=False, header=header, float_format="%.8g", lineterminator="\n").encode()
 
 
-def json_bytes(content: Any) -> bytes:
-    return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
+def folder_of(place: Place) -> str:
+    """Under ``tables/``, ``figures/`` and ``models/``."""
+    return f"{path_segment(place.scope)}/{place.method}".rstrip("/")
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+def _store_path(place: Place) -> str:
+    return f"{RESULTS}/{folder_of(place)}.zip"
 
 
-def _storable(dataset: xr.Dataset) -> xr.Dataset:
-    text = {name: (v.dims, text_array(v.to_numpy())) for name, v in dataset.coords.items() if v.dtype.kind in "OU"}
-    return dataset.assign_coords(text)
+def zarr_output(groups: dict[str, xr.Dataset], place: Place) -> Output:
+    store, outline = write_groups(groups, {"format": RESULTS_FORMAT, "format_version": RESULTS_VERSION})
+    return Output({_store_path(place): store}, {_OUTLINE: json.dumps(outline).encode()})
 
 
-def _zarr_files(tree: xr.DataTree) -> dict[str, bytes]:
-    """Built in memory: on a disk, Zarr hands each of hundreds of tiny files to a thread, at three times the cost."""
-    store = MemoryStore(buffers := dict[str, Any]())
-    tree.to_zarr(store, zarr_format=3, consolidated=False, write_empty_chunks=True)
-    seal_zarr(store, kind=RESULTS_FORMAT, version=RESULTS_VERSION, attrs={})
-    return {path: buffer.to_bytes() for path, buffer in buffers.items()}
+def _zipped_store(store: StepStore, record: Record) -> bytes:
+    path = _store_path(record.place)
+    return store.read(record, [path])[path]
 
 
-def write_result(result: Result, scope: str, folder: Path) -> dict[str, Any]:
-    """Write a result's files as they will lie in the run's folder, and return what the report needs of it."""
-    from hnsc_dist.report.sections import blocks_of
+def stored_groups(store: StepStore, record: Record) -> dict[str, xr.Dataset]:
+    """A result's tables and arrays, by name."""
+    return open_groups(store.read_json(record, _OUTLINE), partial(_zipped_store, store, record))
 
-    place, tables = f"{path_segment(scope)}/{result.method}", result.tables()
-    for name, table in tables.items():
-        _write(folder / f"tables/{place}/{name}.tsv", tsv_bytes(table))
-    for name, content in result.files().items():
-        _write(folder / f"tables/{place}/{name}", content)
-    groups = {name: to_dataset(table, "row") for name, table in tables.items()}
-    groups |= {name: _storable(dataset) for name, dataset in result.arrays().items()}
-    tree = xr.DataTree.from_dict({f"{place}/{name}": dataset for name, dataset in groups.items()})
-    for path, content in _zarr_files(tree).items():
-        _write(folder / RESULTS / path, content)
 
+def stored_result(store: StepStore, record: Record) -> Result:
+    result: Result = packing.unpack(store.read(record, packing.PATHS))
+    return result
+
+
+def _claim(finding: Finding) -> Claim:
+    return Claim(finding.claim, *(None if isnan(p) else float(p) for p in (finding.p, finding.p_paper)))
+
+
+def result_output(result: Result, place: Place) -> Output:
+    folder, tables, findings = folder_of(place), result.tables(), result.findings
+    published = {f"tables/{folder}/{name}.tsv": tsv_bytes(table) for name, table in tables.items()}
+    published |= {f"tables/{folder}/{name}": content for name, content in result.files().items()}
     if model := result.saved_model():
-        model.save(folder / "models" / place)
-
-    def save_figure(name: str, svg: bytes) -> str:
-        _write(folder / (path := f"figures/{place}/{name}.svg"), svg)
-        return path
-
-    findings = [
-        {
-            key: None if isinstance(value, float) and math.isnan(value) else value
-            for key, value in asdict(finding).items()
-        }
-        for finding in result.findings
-    ]
-    evaluation = json.loads(tables["evaluation"].to_json(orient="records")) if "evaluation" in tables else []
-    patients = tables.get("patients", pd.DataFrame()).reindex(columns=["patient", "group"]).dropna()
-    return {
-        "findings": findings,
-        "evaluation": evaluation,
-        "groups": {patient: str(group) for patient, group in patients.to_numpy() if group != ""},
-        "drivers": tables["drivers"]["driver"].tolist() if "drivers" in tables else [],
-        "blocks": record_blocks(blocks_of(result), save_figure),
-    }
-
-
-def open_step_results(step: Folder) -> xr.DataTree:
-    remedy = "Run the study again."
-    return open_sealed_zarr(step / RESULTS, kind=RESULTS_FORMAT, version=RESULTS_VERSION, remedy=remedy)
-
-
-def read_tables(step: Folder, scope: str, method: str, names: list[str] | None = None) -> dict[str, pd.DataFrame]:
-    groups = open_step_results(step)[f"{path_segment(scope)}/{method}"].children
-    return {name: to_frame(groups[name].to_dataset()) for name in names or groups if "columns" in groups[name].attrs}
+        published[f"models/{folder}/{MODEL_FILE}"] = model.model_dump_json(indent=1).encode()
+    zarr = zarr_output({name: to_dataset(table, "row") for name, table in tables.items()} | result.arrays(), place)
+    private = zarr.private | Highlights.of(tables).files() | packing.pack(result)
+    return Output(published | zarr.published, private, list(map(_claim, findings)), result.section)

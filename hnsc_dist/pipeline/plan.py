@@ -1,57 +1,140 @@
-"""A run's steps, and what each one depends on."""
+"""The steps that read the cube, and what each one depends on."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from typing import Any
 
-from hnsc_dist.contracts.method import Method
+from hnsc_dist import methods
+from hnsc_dist.contracts.method import Method, Reads
+from hnsc_dist.contracts.model import Model
+from hnsc_dist.cube import write
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import OTHER_COHORTS
-from hnsc_dist.pipeline.steps import Step, code_version, digest
+from hnsc_dist.errors import UserError
+from hnsc_dist.pipeline import analysis
+from hnsc_dist.pipeline.reading import PinnedCube, visible
+from hnsc_dist.pipeline.records import POOLED, Job, Kind, Place, Record, Step
+from hnsc_dist.pipeline.registry import METHODS
+from hnsc_dist.pipeline.schedule import Node
+from hnsc_dist.pipeline.steps import StepStore
+from hnsc_dist.versions import code_version, digest, library_versions, reach
 
-POOLED = "PANCAN"
-INGEST = "ingest"
+# The libraries, and as many copies of the widest layer as the hungriest step holds.
+_BASE_BYTES, _COPIES = 5 * 10**8, 10
+_MOST_FEATURES_HELD = 60_000
+_JAX = "hnsc_dist.kernels.neural"
+
+
+@dataclass(frozen=True)
+class Planned:
+    step: Step
+    cancers: list[str]
+    memory: float
+    urgency: float
+    needs: dict[str, Place] = field(default_factory=dict)
+    """By keyword of the method's `run`."""
+    model: Model | None = None
+    """With one, the step predicts."""
+
+    def node(self, cube: PinnedCube, store: StepStore, earlier: Record | None) -> Node:
+        def job(needed: list[Record]) -> Job:
+            if self.model:
+                options = self.step.depends_on["settings"]
+                return Job(self.step, partial(analysis.score, self.step.place, cube, self.model, options))
+            needs = dict(zip(self.needs, needed, strict=True))
+            return Job(self.step, partial(analysis.analyze, self.step, cube, self.cancers, store, needs, earlier))
+
+        return Node(self.step.place, job, list(self.needs.values()), self.memory, self.urgency)
+
+
+def made_by(*modules: str) -> dict[str, str]:
+    """A step's dependence on the code that these modules reach."""
+    return {"code": code_version(*modules), "libraries": digest(library_versions())}
+
+
+def _method_code(name: str) -> dict[str, str]:
+    return made_by(f"{methods.__name__}.{name}", analysis.__name__)
+
+
+def import_first(planned: list[Planned], store: StepStore) -> None:
+    """SciPy and xarray look into JAX if it is among the modules, and fail if another thread is still importing it."""
+    names = {analysis.step.place.method for analysis in planned if not store.has_record(analysis.step)}
+    if _JAX in reach(*(f"{methods.__name__}.{name}" for name in names)):
+        import_module(_JAX)
+
+
+def _memory(cohort: Cohort, reads: Reads) -> float:
+    seen = visible(cohort, reads)
+    widest = max((seen.cube[layer].variables[layer].shape[1] for layer in seen.layers), default=0)
+    largest_cancer = int(cohort.clinical["cancer"].value_counts().max())
+    # A pooled step holds calls, of a byte each, and works on the values a cancer at a time.
+    return _BASE_BYTES + _COPIES * max(4 * largest_cancer, len(cohort)) * min(widest, _MOST_FEATURES_HELD)
 
 
 def ingest_step(sources: dict[str, Any]) -> Step:
     described = {key: value for key, value in sources["study"].items() if key not in ("methods", "name")}
-    return Step(
-        "", INGEST, {"input files": digest(sources["inputs"]), "study file": digest(described), "code": code_version()}
-    )
+    depends_on = {"input files": digest(sources["inputs"]), "study file": digest(described)}
+    return Step(Place(Kind.INGEST), depends_on | made_by(write.__name__))
 
 
-def data_digests(cohort: Cohort, *, clinical: bool) -> dict[str, str]:
-    attrs = cohort.cube.attrs
-    data = {layer: digest([attrs["digests"][layer].get(name) for name in cohort.cancers]) for layer in cohort.layers}
-    data["knowledge"] = digest(cohort.inputs("knowledge."))
-    data["clinical data" if clinical else "patients"] = digest(
-        (cohort.clinical.dropna(axis=1, how="all") if clinical else cohort.clinical["cancer"]).to_csv()
-    )
-    return data
+class _Planner:
+    def __init__(self, cube: PinnedCube, cohort: Cohort, options: Mapping[str, dict[str, Any]], seed: int) -> None:
+        self._cube, self._options, self._seed = cube, options, seed
+        self._cohorts = {cancer: cohort.within(cancer) for cancer in cohort.cancers}
+        self._pools = len(self._cohorts) > 1
+        if self._pools and POOLED in self._cohorts:
+            raise UserError(f"'{POOLED}' names the results across cancers. Give that cancer another name.")
+        self._cohorts |= {POOLED: cohort} if self._pools else {}
+        self._data: dict[tuple[str, Reads], tuple[dict[str, str], float]] = {}
+        self.planned: dict[Place, Planned] = {}
+
+    def add(self, method: Method[Any], scope: str) -> Step:
+        """Also the steps that it needs."""
+        if (place := Place(Kind.ANALYSIS, scope, method.name)) in self.planned:
+            return self.planned[place].step
+        cohort, pooled = self._cohorts[scope], method.pooled if self._pools and scope == POOLED else None
+        settings = method.settings.parse(self._options[method.name], where=method.name)
+        needs = {}
+        if not pooled:
+            method.check(cohort, settings)
+            for keyword, need in method.needs(settings).items():
+                if self._pools or not need.pooled:
+                    needs[keyword] = self.add(METHODS[need.method], POOLED if need.pooled else scope)
+        reads = (pooled or method).reads
+        if (scope, reads) not in self._data:
+            self._data[scope, reads] = self._cube.digests(cohort, reads), _memory(cohort, reads)
+        data, memory = self._data[scope, reads]
+        depends_on = data | {"settings": settings.model_dump(mode="json"), "seed": self._seed}
+        depends_on |= _method_code(method.name) | {f"{keyword} step": step.key for keyword, step in needs.items()}
+        self.planned[place] = Planned(
+            Step(place, depends_on),
+            cohort.cancers,
+            memory=memory + (0 if pooled else method.memory(cohort)),
+            urgency=method.effort * len(cohort),
+            needs={keyword: step.place for keyword, step in needs.items()},
+        )
+        return self.planned[place].step
 
 
-def plan(
-    cohort: Cohort, methods: list[Method], options: dict[str, dict[str, Any]], seed: int
-) -> tuple[list[Step], list[Step]]:
-    """The steps that pool cancers, and those of each cancer, which may build on them."""
-    common = {
-        method.name: {
-            "settings": method.settings.parse(options[method.name], where=method.name).model_dump(mode="json"),
-            "seed": seed,
-            "code": code_version(),
-        }
-        for method in methods
-    }
-    pooled = {
-        method.name: Step(POOLED, method.name, data_digests(cohort, clinical=False) | common[method.name])
-        for method in methods
-        if method.pooled and len(cohort.cancers) > 1
-    }
-    others = {"other cohorts": digest([cohort.cube.attrs["study"].get(OTHER_COHORTS), cohort.inputs(OTHER_COHORTS)])}
-    each = []
+def plan_analyses(
+    cube: PinnedCube, cohort: Cohort, chosen: list[Method[Any]], options: Mapping[str, dict[str, Any]], seed: int
+) -> list[Planned]:
+    planner, cancers = _Planner(cube, cohort, options, seed), cohort.cancers
+    for method in chosen:
+        if method.pooled and len(cancers) > 1:
+            planner.add(method, POOLED)
+    for cancer in cancers:
+        for method in chosen:
+            planner.add(method, cancer)
+    return list(planner.planned.values())
+
+
+def plan_predictions(cube: PinnedCube, cohort: Cohort, model: Model, options: dict[str, Any]) -> list[Planned]:
+    common = {"model": digest(model.model_dump()), "settings": options} | _method_code(model.method)
+    planned = []
     for cancer in cohort.cancers:
-        data = data_digests(cohort.within(cancer), clinical=True)
-        for method in methods:
-            needs = method.needs(method.settings(**common[method.name]["settings"]))
-            earlier = {"pooled step": pooled[method.name].key} if needs and method.name in pooled else {}
-            extra = earlier | (others if method.reads.other_cohorts else {})
-            each.append(Step(cancer, method.name, data | common[method.name] | extra))
-    return list(pooled.values()), each
+        patients = cohort.within(cancer).with_duplicates()
+        step = Step(Place(Kind.ANALYSIS, cancer, model.method), cube.digests(patients, Reads()) | common)
+        planned.append(Planned(step, [cancer], _memory(patients, Reads()), len(patients), model=model))
+    return planned

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from hnsc_dist.contracts.model import FORMAT_VERSION, MODEL_FILE, Model
 from hnsc_dist.errors import UserError, listing
-from hnsc_dist.pipeline.plan import data_digests
+from hnsc_dist.pipeline.plan import plan_predictions
+from hnsc_dist.pipeline.records import Record, Status
 from hnsc_dist.pipeline.registry import METHODS, method_name
-from hnsc_dist.pipeline.steps import Step, code_version, digest
 from hnsc_dist.pipeline.study import source_name
 from hnsc_dist.pipeline.workspace import Run, workspace
 from hnsc_dist.readers.study_file import StudySource
@@ -15,7 +15,23 @@ from hnsc_dist.storage import Folder, Uri
 
 
 def load_model(where: Uri) -> Model:
-    """From a model's folder or file. The name "published" gives the gene-pair paper's own signature."""
+    """Read a saved model.
+
+    Parameters
+    ----------
+    where
+        A model's folder or file, or ``"published"`` for the signature that a paper printed.
+
+    Returns
+    -------
+    Model
+        Its `predict` scores a cohort.
+
+    Examples
+    --------
+    >>> len(hd.load_model("published").table)
+    14
+    """
     folder = Folder(where)
     named = {name: model for method in METHODS.values() for name, model in method.named_models.items()}
     if str(where) in named and not folder.exists():
@@ -33,9 +49,9 @@ def load_model(where: Uri) -> Model:
     try:
         content = json.loads(file.read_bytes())
         version, method = int(content["format_version"]), str(content["method"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError):
         raise UserError(
-            f"{file.uri} is not a model, or is damaged. Copy it again from the run's models folder."
+            f"{file.uri} is not a model, or is damaged. Run the command that made it again, which restores it."
         ) from None
     if version > FORMAT_VERSION:
         raise UserError(
@@ -48,16 +64,52 @@ def load_model(where: Uri) -> Model:
     return model.parse(content, where=file.uri)
 
 
-def predict(model: Model | Uri, source: StudySource, out: Uri, *, cancers: Sequence[str] | None = None) -> Run:
-    """Score each cancer of a study file or a cube, into a folder laid out like a run's."""
+def predict(
+    model: Model | Uri,
+    source: StudySource,
+    out: Uri,
+    *,
+    cancers: Sequence[str] | None = None,
+    other_platform: bool = False,
+) -> Run:
+    """Score each cancer of a study or a cube, and validate the model where there are outcomes.
+
+    Parameters
+    ----------
+    model
+        A model, or what `load_model` takes.
+    source
+        A study or a cube, as for `run`.
+    out
+        The folder to write, laid out like a run's. What it shows of other models and cancers stays.
+    cancers
+        By default all.
+    other_platform
+        The cohort is from another platform or in another unit: scale it among its own patients, who must be 20 or
+        more and unselected.
+
+    Returns
+    -------
+    Run
+        With `findings`, and the `summary`.
+
+    Examples
+    --------
+    >>> model = hd.gene_pairs.run(cohort, repeats=1, endpoints=["os"]).model
+    >>> hd.predict(model, study, "predictions").failed
+    []
+    """
     loaded = model if isinstance(model, Model) else load_model(model)
+
+    def require_scores(analyses: list[Record]) -> None:
+        if all(record.status == Status.SKIPPED for record in analyses):
+            raise UserError(f"{source_name(source)}: {analyses[0].reason}")
+
     with workspace("predict", source, out, cancers) as work:
-        common = {"model": digest(loaded.model_dump()), "code": code_version()}
-        steps = [
-            Step(name, loaded.method, data_digests(work.cohort.within(name), clinical=True) | common)
-            for name in work.cohort.cancers
-        ]
-        work.carry_out(steps, loaded)
-        if all(record["status"] == "skipped" for record in work.records):
-            raise UserError(f"{source_name(source)}: {work.records[0]['reason']}")
-        return work.publish(0, {loaded.method: {"model": common["model"], "source": loaded.source}})
+        planned = plan_predictions(work.cube, work.cohort, loaded, {"other_platform": other_platform})
+        about = {
+            "model": planned[0].step.depends_on["model"],
+            "source": loaded.source,
+            "other_platform": other_platform,
+        }
+        return work.run(planned, 0, {loaded.method: about}, require_scores)

@@ -1,27 +1,65 @@
 """Run methods on a study or a cube, reusing what is finished, and publish the result; or only say what would run."""
 
 from collections.abc import Sequence
+from typing import Literal, overload
 
 import pandas as pd
 
 from hnsc_dist.errors import UserError
-from hnsc_dist.pipeline.plan import plan
-from hnsc_dist.pipeline.registry import checked_options, choose
-from hnsc_dist.pipeline.steps import Step
+from hnsc_dist.pipeline.plan import plan_analyses
+from hnsc_dist.pipeline.records import Record, Status, Step
+from hnsc_dist.pipeline.registry import METHODS, checked_options, choose
 from hnsc_dist.pipeline.study import source_name
 from hnsc_dist.pipeline.workspace import Run, Workspace, workspace
 from hnsc_dist.readers.study_file import StudySource
 from hnsc_dist.storage import Uri
 
 
-def _why(step: Step, work: Workspace) -> str:
-    earlier = work.earlier_step(step)
+def _why(step: Step, earlier: Record | None) -> str:
     if earlier is None:
         return "not in the last run"
-    changed = [name for name, own in step.depends_on.items() if earlier["depends_on"].get(name) != own]
-    if changed:
+    before, now = earlier.depends_on, step.depends_on
+    if before.get("libraries") is None:
+        return "it is from an earlier release"
+    if changed := [name for name in now | before if before.get(name) != now.get(name)]:
         return f"changed: {', '.join(changed)}"
-    return "it failed last time" if earlier["status"] == "failed" else "its files are gone"
+    return "it failed last time" if earlier.status == Status.FAILED else "its files are gone or damaged"
+
+
+def _to_compute(steps: list[Step], work: Workspace) -> pd.DataFrame:
+    shown, finished = work.shown(), work.out.for_each(work.store.finished, steps)
+    rows = [
+        (step.place.scope, step.place.method, _why(step, shown.get(step.place)))
+        for step, record in zip(steps, finished, strict=True)
+        if record is None
+    ]
+    return pd.DataFrame(rows, columns=["cancer", "method", "why"])
+
+
+@overload
+def run(
+    source: StudySource,
+    out: Uri,
+    *,
+    methods: Sequence[str] | None = ...,
+    cancers: Sequence[str] | None = ...,
+    protocol: str | None = ...,
+    seed: int = ...,
+    dry_run: Literal[False] = ...,
+) -> Run: ...
+
+
+@overload
+def run(
+    source: StudySource,
+    out: Uri,
+    *,
+    methods: Sequence[str] | None = ...,
+    cancers: Sequence[str] | None = ...,
+    protocol: str | None = ...,
+    seed: int = ...,
+    dry_run: Literal[True],
+) -> pd.DataFrame: ...
 
 
 def run(
@@ -34,10 +72,35 @@ def run(
     seed: int = 0,
     dry_run: bool = False,
 ) -> Run | pd.DataFrame:
-    """Run `methods` (by default all) on `cancers` (by default all) of a study or a cube, into the folder `out`.
+    """Run methods on a study or a cube, and write their tables, models and report.
 
-    A step that a cancer cannot support is skipped, and one that fails is recorded; neither ends the run. A `dry_run`
-    writes nothing to `out`, and returns a table of the steps that would be computed, and why.
+    Finished steps are reused, and what the folder shows of other methods and cancers stays. A step that a cancer cannot
+    support is skipped, and one that fails is recorded; neither ends the run.
+
+    Parameters
+    ----------
+    source
+        A study file, a cBioPortal folder or archive, a mapping with a study file's keys, or a cube's address.
+    out
+        The folder to write: a path or an ``s3://`` address.
+    methods, cancers
+        By default all.
+    protocol
+        ``"paper"`` gives each paper's exact settings.
+    seed
+        Of every random draw.
+    dry_run
+        Write nothing, and return a table of the analyses that would be computed, and why.
+
+    Returns
+    -------
+    Run
+        With `findings`, `changes` since the last run, the `failed` steps, and the `summary`.
+
+    Examples
+    --------
+    >>> hd.run(study, "results", methods=["iwhmb"]).failed
+    []
     """
     chosen = choose([methods] if isinstance(methods, str) else methods)
     if seed < 0:
@@ -46,15 +109,9 @@ def run(
         raise UserError(f"The protocol must be 'default' or 'paper', not '{protocol}'.")
     with workspace("run", source, out, cancers, read_only=dry_run) as work:
         given = checked_options(work.study["methods"], source_name(source))
-        options = {
-            method.name: given.get(method.name, {}) | ({"protocol": protocol} if protocol else {}) for method in chosen
-        }
-        stages = plan(work.cohort, chosen, options, seed)
-        steps = [step for stage in stages for step in stage]
+        options = {name: given.get(name, {}) | ({"protocol": protocol} if protocol else {}) for name in METHODS}
+        planned = plan_analyses(work.cube, work.cohort, chosen, options, seed)
+        steps = [analysis.step for analysis in planned]
         if dry_run:
-            finished = work.store.all_finished(steps)
-            rows = [(step.scope, step.method, _why(step, work)) for step in steps if step.key not in finished]
-            return pd.DataFrame(rows, columns=["cancer", "method", "why"])
-        for stage in stages:
-            work.carry_out(stage)
-        return work.publish(seed, {step.method: step.depends_on["settings"] for step in steps})
+            return _to_compute(steps, work)
+        return work.run(planned, seed, {step.place.method: step.depends_on["settings"] for step in steps})

@@ -1,118 +1,103 @@
 """The numbered runs of a folder.
 
 A run exists once its manifest, ``runs/<number>.json``, does: one create-only write, after every file that it names.
-The files at the top of the folder are a copy of the newest run, for people and for other programs.
+The manifest lists the latest result of everything, whichever run made it.
 """
 
 import json
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
-import xarray as xr
-
 from hnsc_dist.errors import UserError, listing
-from hnsc_dist.pipeline.files import RESULTS, json_bytes, open_step_results
-from hnsc_dist.pipeline.registry import METHODS
-from hnsc_dist.storage import Folder, Uri
+from hnsc_dist.pipeline.files import RESULTS
+from hnsc_dist.pipeline.records import Record, json_bytes
+from hnsc_dist.pipeline.steps import STEPS, Damaged
+from hnsc_dist.storage import Folder
 
-RUN_FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
+RUN_FORMAT_VERSION = 2
 SUMMARY = "summary.json"
-MARKER = "README.txt"
-_OWN_NAMES = {"steps", "runs", "tables", "figures", "models", RESULTS, "report.html", "changes.tsv", SUMMARY}
-
-Manifest = dict[str, Any]
+_MARKER, _MARKER_TEXT = f"{STEPS}/README.txt", b"The steps that this folder's hnsc-dist runs are made of.\n"
+_OUR_NAMES = {STEPS, "runs", "tables", "figures", "models", RESULTS, "report.html", "changes.tsv", SUMMARY}
 
 
-def check_folder(out: Folder, command: str) -> None:
-    taken = _OWN_NAMES.intersection(out.names())
-    # A first run makes this folder a moment before the marker in it, and may be killed in between.
-    if "steps" in taken and all(name.startswith(".") for name in (out / "steps").names()):
-        taken.remove("steps")
-    if taken and not (out / f"steps/{MARKER}").exists():
-        raise UserError(f"{out.uri} already has {listing(sorted(taken))}, not from hnsc-dist. Choose another folder.")
-    if (newest := read_manifest(out)) and newest["summary"]["command"] != command:
-        raise UserError(
-            f"{out.uri} holds the results of 'hnsc-dist {newest['summary']['command']}'. Choose another folder."
-        )
+@dataclass(frozen=True)
+class Manifest:
+    version: int
+    summary: dict[str, Any]
+    records: list[Record]
+    """Of every step that the folder shows. None in format 1."""
+    prefixes: dict[str, str] = field(default_factory=dict)
+    """In format 1, for each file that the folder shows, the folder under ``steps/`` that holds it."""
 
-
-def claim_folder(out: Folder) -> None:
-    (out / f"steps/{MARKER}").write_bytes(b"The steps that this folder's hnsc-dist runs are made of.\n")
+    @property
+    def number(self) -> int:
+        return int(self.summary["run"])
 
 
 def run_numbers(out: Folder) -> list[int]:
-    return sorted(int(name[:-5]) for name in (out / "runs").names() if name.endswith(".json") and name[:-5].isdigit())
+    return sorted(int(name[:-5]) for name in (out / "runs").names() if re.fullmatch(r"\d{6}\.json", name))
 
 
-def manifest_file(out: Folder, number: int) -> Folder:
-    return out / f"runs/{number:06}.json"
+def manifest_path(number: int) -> str:
+    return f"runs/{number:06}.json"
 
 
-def read_manifest(out: Folder, number: int | None = None) -> Manifest | None:
-    """By default the newest."""
-    numbers = run_numbers(out)
-    if not numbers or (number is not None and number not in numbers):
-        return None
-    manifest: Manifest = json.loads(manifest_file(out, number or numbers[-1]).read_bytes())
-    if manifest["format_version"] > RUN_FORMAT_VERSION:
-        raise UserError(f"{out.uri} was written by a newer release of hnsc-dist. Upgrade to read it.")
-    return manifest
+def read_manifest(out: Folder, number: int) -> Manifest:
+    file = out / manifest_path(number)
+    try:
+        content = json.loads(file.read_bytes())
+        if (version := content["format_version"]) <= RUN_FORMAT_VERSION:
+            summary = content["summary"]
+            if summary["run"] != number or not {"command", "steps"} <= summary.keys():
+                raise KeyError
+            if version == 1:
+                return Manifest(version, summary, [], content["files"])
+            return Manifest(version, summary, [Record.model_validate(record) for record in content["records"]])
+    except (ValueError, KeyError, TypeError, FileNotFoundError):
+        raise Damaged(f"{file.uri} is damaged, or is not from hnsc-dist. Restore it, or remove it.") from None
+    raise UserError(f"{out.uri} was written by a newer release of hnsc-dist. Upgrade to read it.")
 
 
-def steps_of(manifest: Manifest | None) -> list[dict[str, Any]]:
-    return list(manifest["summary"]["steps"]) if manifest else []
+def readable_manifests(out: Folder, numbers: list[int]) -> Iterator[Manifest]:
+    for number in numbers:
+        try:
+            yield read_manifest(out, number)
+        except Damaged:
+            log.debug("Run %d of %s cannot be read", number, out.uri)
 
 
-def publish(out: Folder, summary: dict[str, Any], files: dict[str, str]) -> Manifest:
-    """`files` maps each path of the run to the step prefix that holds it."""
-    while True:
-        number = max(run_numbers(out), default=0) + 1
-        manifest = {"format_version": RUN_FORMAT_VERSION, "summary": {"run": number, **summary}, "files": files}
-        if manifest_file(out, number).create(json_bytes(manifest)):
-            return manifest
+def newest_manifest(out: Folder) -> Manifest | None:
+    """The newest that can be read."""
+    return next(readable_manifests(out, run_numbers(out)[::-1]), None)
 
 
-def _copy_to_top(out: Folder, manifest: Manifest, shown: dict[str, str]) -> None:
-    present = {f"{name}/{path}" for name in ("tables", "figures", "models", RESULTS) for path in (out / name).files()}
-    present |= set(out.names())
-    wanted = manifest["files"]
-    outdated = [path for path, prefix in wanted.items() if shown.get(path) != prefix or path not in present]
-    # Only files that some run published are removed, and that run still has them; the user's own files stay.
-    if strays := present - wanted.keys() - set(out.names()):
-        published = {
-            path for number in run_numbers(out) for path in (read_manifest(out, number) or {}).get("files", {})
-        }
-        out.remove_files(sorted(strays & published))
-    out.for_each(lambda path: (out / path).write_bytes((out / f"steps/{wanted[path]}/{path}").read_bytes()), outdated)
-    (out / SUMMARY).write_bytes(json_bytes(manifest["summary"]))
+def check_folder(out: Folder, command: str) -> None:
+    taken = _OUR_NAMES.intersection(out.names())
+    # A first run makes this folder a moment before the marker in it, and may be killed in between.
+    if STEPS in taken and all(name.startswith(".") for name in (out / STEPS).names()):
+        taken.remove(STEPS)
+    newest = newest_manifest(out)
+    if taken and not newest and (out / _MARKER).read_if_there() != _MARKER_TEXT:
+        raise UserError(f"{out.uri} already has {listing(sorted(taken))}, not from hnsc-dist. Choose another folder.")
+    if newest and (other := newest.summary["command"]) != command:
+        raise UserError(f"{out.uri} holds the results of 'hnsc-dist {other}'. Choose another folder.")
 
 
-def show_newest(out: Folder) -> None:
-    """Bring the top of the folder up to date. If another run is published meanwhile, start over with that one."""
-    manifest = read_manifest(out)
-    assert manifest is not None
-    shown: dict[str, str] = {}
-    # The summary is copied last, so if it is the previous run's, that run's copy is whole and need not be made again.
-    if (out / SUMMARY).exists() and json.loads((out / SUMMARY).read_bytes()).get("run") == manifest["summary"][
-        "run"
-    ] - 1:
-        shown = (read_manifest(out, manifest["summary"]["run"] - 1) or {}).get("files", {})
-    while True:
-        _copy_to_top(out, manifest, shown)
-        newest = read_manifest(out)
-        if newest is None or newest["summary"]["run"] == manifest["summary"]["run"]:
-            return
-        manifest, shown = newest, {}
+def claim_folder(out: Folder) -> None:
+    if not (out / _MARKER).exists():
+        (out / _MARKER).write_bytes(_MARKER_TEXT)
 
 
-def open_results(out: Uri, *, run: int | None = None) -> xr.DataTree:
-    """The results of a folder's newest whole run, or of an earlier one, as ``/<cancer>/<method>/<table>``."""
-    folder = Folder(out)
-    manifest = read_manifest(folder, run)
-    if manifest is None:
-        raise UserError(f"{out} has no finished run{'' if run is None else f' {run}'}. Make one with 'hnsc-dist run'.")
-    groups: dict[str, xr.Dataset] = {}
-    for step in steps_of(manifest):
-        if step["status"] == "done" and step["step"] in METHODS:
-            tree = open_step_results(folder / step["folder"])
-            groups |= {node.path: node.to_dataset() for node in tree.leaves}
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"run": manifest["summary"]["run"]}), **groups})
+def publish(out: Folder, summary: dict[str, Any], records: list[Record]) -> Manifest | None:
+    """None if another run has taken the summary's number."""
+    content = {
+        "format_version": RUN_FORMAT_VERSION,
+        "summary": summary,
+        "records": [record.model_dump(mode="json", exclude_defaults=True) for record in records],
+    }
+    created = (out / manifest_path(summary["run"])).create(json_bytes(content))
+    return Manifest(RUN_FORMAT_VERSION, summary, records) if created else None

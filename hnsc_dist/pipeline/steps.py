@@ -1,100 +1,93 @@
 """Finished steps, kept under a key of all that they depend on.
 
-A step writes under a fresh prefix, and counts as finished once its record names that prefix. So a killed or an
-overlapping run can leave files that nothing refers to, but never a half-written step.
+A step's files are one archive, ``<key>-<checksum>.zip``, and it counts as finished once its record, ``<key>.json``,
+names that. So a killed or an overlapping run can leave a file that nothing refers to, but never a half-written step.
 """
 
-import hashlib
+import io
 import json
-import uuid
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
+import zipfile
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import hnsc_dist
-from hnsc_dist.pipeline.files import json_bytes
-from hnsc_dist.storage import Folder
+from pydantic import ValidationError
 
-Record = dict[str, Any]
-BLANK: Record = {"findings": [], "evaluation": [], "blocks": [], "groups": {}, "drivers": []}
+from hnsc_dist.errors import UserError
+from hnsc_dist.pipeline.records import Kind, Record, Step
+from hnsc_dist.sealed import Seal
+from hnsc_dist.storage import Folder, checksum
 
-
-def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:20]
+STEPS = "steps"
 
 
-@cache
-def code_version() -> str:
-    """The release, and a digest of the source, which also changes between releases."""
-    root = Path(hnsc_dist.__file__).parent
-    files = (path for pattern in ("*.py", "*.html") for path in root.rglob(pattern))
-    sources = {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in files}
-    return f"{hnsc_dist.__version__}+{digest(sources)[:10]}"
+class Damaged(UserError):
+    """A stored step is gone or cannot be read."""
 
 
-@dataclass(frozen=True)
-class Step:
-    scope: str
-    method: str
-    depends_on: dict[str, Any]
-
-    @cached_property
-    def key(self) -> str:
-        return digest([self.scope, self.method, self.depends_on])
+def zip_bytes(files: Mapping[str, bytes]) -> bytes:
+    """The same files give the same bytes."""
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        for path, content in files.items():
+            writer.writestr(zipfile.ZipInfo(path), content)
+    return archive.getvalue()
 
 
-def record_name(key_or_prefix: str) -> str:
-    return f"{key_or_prefix.split('-')[0]}.json"
-
-
-def prefix_of(summarized: dict[str, Any]) -> str:
-    """Of a step as a run's summary lists it."""
-    return str(summarized["folder"]).removeprefix("steps/")
+def archive_name(key: str, content: bytes) -> str:
+    return f"{key}-{checksum(content)[-8:]}.zip"
 
 
 class StepStore:
     def __init__(self, out: Folder) -> None:
-        self.folder = out / "steps"
+        self.folder = out / STEPS
 
-    def record(self, key_or_prefix: str) -> Record | None:
-        try:
-            return dict(json.loads((self.folder / record_name(key_or_prefix)).read_bytes()))
-        except FileNotFoundError:
-            return None
+    def is_whole(self, record: Record) -> bool:
+        """Whether its files are still as it wrote them."""
+        if not record.stored:
+            return True
+        stored = self.folder / record.stored
+        if record.place.kind == Kind.INGEST:
+            return _is_whole_cube(stored)
+        content = stored.read_if_there()
+        return content is not None and archive_name(record.key, content) == record.stored
+
+    def has_record(self, step: Step) -> bool:
+        return (self.folder / f"{step.key}.json").exists()
 
     def finished(self, step: Step) -> Record | None:
-        if not (record := self.record(step.key)):
+        try:
+            record = Record.model_validate_json((self.folder / f"{step.key}.json").read_if_there() or b"")
+        except ValidationError:
             return None
-        # A user may have cleared files away by hand.
-        whole = not record["files"] or set(record["files"]) <= set(self.files_of(record).files())
-        return {**record, "reused": True} if whole else None
+        return record.model_copy(update={"reused": True}) if record.key == step.key and self.is_whole(record) else None
 
-    def all_finished(self, steps: list[Step]) -> dict[str, Record]:
-        return {record["key"]: record for record in self.folder.for_each(self.finished, steps) if record}
+    def store(self, step: Step, files: Mapping[str, bytes]) -> str:
+        content = zip_bytes(files)
+        (self.folder / (name := archive_name(step.key, content))).write_bytes(content)
+        return name
 
-    def lost(self, records: list[Record]) -> list[str]:
-        """The steps whose files have gone since, as when the folder is pruned during a run."""
-        present = set(self.folder.names())
-        return [record["prefix"] for record in records if record["files"] and record["prefix"] not in present]
+    def finish(self, record: Record) -> None:
+        (self.folder / f"{record.key}.json").write_bytes(record.model_dump_json(indent=1).encode())
+
+    def read(self, record: Record, paths: Iterable[str]) -> dict[str, bytes]:
+        archive = self.folder / record.stored
+        try:
+            with archive.open() as file, zipfile.ZipFile(file) as reader:
+                return {path: reader.read(path) for path in paths}
+        except (FileNotFoundError, IsADirectoryError, zipfile.BadZipFile, KeyError, EOFError):
+            step = f"{record.place.name} {record.place.scope}".strip()
+            raise Damaged(f"{archive.uri}, the step {step}, is gone or damaged. Run that step again.") from None
+
+    def read_json(self, record: Record, path: str) -> Any:
+        return json.loads(self.read(record, [path])[path])
 
     def batches_of(self, step: Step) -> Folder:
         return self.folder / f"{step.key}-batches"
 
-    def fresh_prefix(self, step: Step) -> str:
-        return f"{step.key}-{uuid.uuid4().hex[:8]}"
 
-    def files_of(self, record: Record) -> Folder:
-        return self.folder / record["prefix"]
-
-    def finish(self, step: Step, prefix: str, content: Record) -> Record:
-        record = {"scope": step.scope, "method": step.method, "key": step.key, "depends_on": step.depends_on}
-        record |= {**BLANK, "prefix": prefix, "files": (self.folder / prefix).files(), **content}
-        # A failure may be passing, so it is tried again next time.
-        if record["status"] != "failed":
-            (self.folder / record_name(step.key)).write_bytes(json_bytes(record))
-            # Another run may be adding to them. What stays is pruned later.
-            with suppress(OSError):
-                self.batches_of(step).remove()
-        return {**record, "reused": False}
+def _is_whole_cube(cube: Folder) -> bool:
+    try:
+        seal = Seal.read(cube)
+    except UserError:
+        return False
+    written = seal.checksums if seal and seal.checksums else {}
+    return bool(written) and cube.for_each(lambda path: (cube / path).checksum(), written) == list(written.values())

@@ -29,10 +29,27 @@ def study_or_none(source: StudySource) -> Iterator[Study | None]:
 
 
 def ingest(study: StudySource, cube: Uri, *, add: bool = False) -> xr.DataTree:
-    """Read a study into a cube, and open it. An earlier cube there is replaced once the new one is whole.
+    """Read a study into a cube. An earlier cube there is replaced once the new one is whole; other files stay.
 
-    `study` is a study file, a cBioPortal folder or archive, or a mapping with a study file's keys, in which a pandas
-    table may stand for any path. With `add`, the study's patients join those of the cube that is there.
+    Parameters
+    ----------
+    study
+        A study file, a cBioPortal folder or archive, or a mapping with a study file's keys, in which a pandas table
+        may stand for any path.
+    cube
+        A path or an ``s3://`` address.
+    add
+        Let the study's patients join those of the cube that is there.
+
+    Returns
+    -------
+    xarray.DataTree
+        The new cube, opened.
+
+    Examples
+    --------
+    >>> hd.cohort(hd.ingest(study, "cube")).cancers
+    ['HNSC']
     """
     with study_or_none(study) as loaded:
         if loaded is None:

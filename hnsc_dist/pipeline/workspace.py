@@ -1,9 +1,10 @@
-"""An output folder while a command works in it: the cube, the steps carried out so far, and their publication."""
+"""An output folder while a command works in it: the cube, what the folder shows so far, and the new run."""
 
 import logging
 import platform
 import tempfile
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,27 +14,27 @@ from typing import Any
 
 import pandas as pd
 
-from hnsc_dist.contracts.model import Model
 from hnsc_dist.cube.cohort import Cohort, cohort
-from hnsc_dist.cube.store import open_cube
+from hnsc_dist.cube.understood import understood
 from hnsc_dist.cube.write import fingerprint, write_cube
-from hnsc_dist.engine import describe_engine, map_tasks, overlapped
+from hnsc_dist.engine import describe_engine, map_tasks
 from hnsc_dist.errors import UserError
-from hnsc_dist.pipeline import runs
-from hnsc_dist.pipeline.assemble import assemble, findings_table
-from hnsc_dist.pipeline.changes import changes
-from hnsc_dist.pipeline.comparison import compare, comparison_step
-from hnsc_dist.pipeline.execute import Job, execute, step_memory
-from hnsc_dist.pipeline.plan import ingest_step
-from hnsc_dist.pipeline.registry import METHODS
-from hnsc_dist.pipeline.steps import BLANK, Record, Step, StepStore, code_version, digest, prefix_of
+from hnsc_dist.pipeline import format_1, runs, top
+from hnsc_dist.pipeline.execute import execute
+from hnsc_dist.pipeline.plan import Planned, import_first, ingest_step
+from hnsc_dist.pipeline.reading import PinnedCube
+from hnsc_dist.pipeline.records import Kind, Place, Record, Status
+from hnsc_dist.pipeline.rendering import findings_table
+from hnsc_dist.pipeline.report_plan import ReportPlan
+from hnsc_dist.pipeline.schedule import carry_out
+from hnsc_dist.pipeline.steps import StepStore
 from hnsc_dist.pipeline.study import source_name, study_or_none
 from hnsc_dist.readers.study import Study
 from hnsc_dist.readers.study_file import StudySource
 from hnsc_dist.storage import Folder, Uri
+from hnsc_dist.versions import code_version, library_versions
 
 log = logging.getLogger(__name__)
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "jax", "xarray", "zarr", "dask", "ray", "scikit-learn", "lifelines")
 
 
 @dataclass(frozen=True)
@@ -45,27 +46,21 @@ class Run:
 
     @property
     def failed(self) -> list[dict[str, Any]]:
-        return [step for step in self.summary["steps"] if step["status"] == "failed"]
+        return [step for step in self.summary["steps"] if step["status"] == Status.FAILED]
 
     def _repr_html_(self) -> str:
         return str(self.findings.to_html(index=False, na_rep=""))
 
 
-def _step_summary(record: Record) -> dict[str, Any]:
-    summary = {"step": record["method"], "cancer": record["scope"], "folder": f"steps/{record['prefix']}"}
-    kept = ("status", "reason", "seconds", "serial_seconds", "node", "reused", "depends_on")
-    return summary | {key: record[key] for key in kept if key in record}
-
-
 class Workspace:
+    cube: PinnedCube
     cohort: Cohort
     study: dict[str, Any]
 
     def __init__(self, command: str, out: Uri) -> None:
         self._started, self._command, self.out = perf_counter(), command, Folder(out)
         runs.check_folder(self.out, command)
-        self.store, self._last = StepStore(self.out), runs.read_manifest(self.out)
-        self.records: list[Record] = []
+        self.store = StepStore(self.out)
         self._ingest: list[Record] = []
 
     def ingested(self, study: Study, elsewhere: Folder | None) -> Folder:
@@ -77,89 +72,57 @@ class Workspace:
             if elsewhere:
                 write_cube(study, elsewhere, sources)
                 return elsewhere
-            prefix = self.store.fresh_prefix(step)
-            write_cube(
-                study, self.store.folder / prefix, sources, before_publishing=lambda: runs.claim_folder(self.out)
+            name = f"{step.key}-{uuid.uuid4().hex[:8]}"
+            write_cube(study, self.store.folder / name, sources, before_publishing=lambda: runs.claim_folder(self.out))
+            record = Record(
+                place=step.place,
+                key=step.key,
+                depends_on=step.depends_on,
+                status=Status.DONE,
+                stored=name,
+                times={"seconds": round(perf_counter() - started, 3)},
             )
-            record = self.store.finish(step, prefix, {"status": "done", "seconds": round(perf_counter() - started, 3)})
+            self.store.finish(record)
         self._ingest = [record]
-        return self.store.files_of(record)
+        return self.store.folder / record.stored
 
-    def select(self, cube: Folder, cancers: Sequence[str] | None) -> None:
-        self._cube, self.cohort = cube, cohort(open_cube(cube.address), cancers)
+    def shown(self) -> dict[Place, Record]:
+        """The analyses and figures that the folder shows."""
+        newest = runs.newest_manifest(self.out)
+        if newest is None:
+            return {}
+        if newest.version == 1:
+            return format_1.latest_analyses(self.out)
+        kinds = (Kind.ANALYSIS, Kind.FIGURES)
+        return {record.place: record for record in newest.records if record.place.kind in kinds}
 
-    def earlier_step(self, step: Step) -> dict[str, Any] | None:
-        """As the folder's last run summarizes it."""
-        return next(
-            (own for own in runs.steps_of(self._last) if (own["cancer"], own["step"]) == (step.scope, step.method)),
-            None,
-        )
+    def _earlier(self, planned: list[Planned]) -> dict[Place, Record]:
+        """What the folder shows, in today's format. A step that is damaged keeps its files at the top, and no more."""
+        shown = self.shown()
+        old = [record for record in shown.values() if record.stored and not record.stored.endswith(".zip")]
+        jobs = [job for record in old for job in format_1.migration(self.out, record)]
+        for record in map_tasks(execute, jobs, self.out.address, label="Upgrading the folder"):
+            if record.status != Status.DONE:
+                raise UserError(f"{self.out.uri}: an earlier run cannot be read ({record.reason}). Use a new folder.")
+            run = shown[record.place._replace(kind=Kind.ANALYSIS)].run
+            shown[record.place] = record.model_copy(update={"run": run})
+        # A step that is planned again is checked when its turn comes.
+        again = {(step.step.place[1:], step.step.key) for step in planned}
+        others = [
+            record
+            for place, record in shown.items()
+            if (place[1:], shown[place._replace(kind=Kind.ANALYSIS)].key) not in again
+        ]
+        for record, whole in zip(others, map_tasks(self.store.is_whole, others, label="Earlier steps"), strict=True):
+            if not whole:
+                log.warning("The stored step %s of %s is gone or damaged.", record.place.name, record.place.scope)
+                shown[record.place] = record.model_copy(update={"stored": ""})
+        return shown
 
-    def _job(self, step: Step, model: Model | None) -> Job:
-        pooled = next((own for own in self.records if own["key"] == step.depends_on.get("pooled step")), None)
-        earlier = self.earlier_step(step)
-        names_from = earlier["folder"] if earlier and earlier["status"] == "done" else None
-        return Job(step, self._cube.address, self.out.address, self.cohort.cancers, pooled, names_from, model)
-
-    def carry_out(self, steps: list[Step], model: Model | None = None) -> None:
-        runs.claim_folder(self.out)
-        records = self.store.all_finished(steps)
-        jobs = [self._job(step, model) for step in steps if step.key not in records]
-        if len({job.step.scope for job in jobs}) > 1:
-            # Cancers run side by side, the longest steps first, so that none is left to run alone.
-            sizes = self.cohort.clinical["cancer"].value_counts()
-            jobs.sort(key=lambda job: (METHODS[job.step.method].effort, sizes[job.step.scope]), reverse=True)
-            memory = step_memory(self.cohort.within(max((job.step.scope for job in jobs), key=sizes.get)))
-            finished = map_tasks(execute, jobs, label="Cancers", memory=memory)
-        else:
-            finished = overlapped(execute, jobs)
-        for record in finished:
-            records[record["key"]] = record
-            if record["status"] != "skipped":
-                title = METHODS[record["method"]].title
-                log.info("%s, %s: %s in %.1f s", record["scope"], title, record["status"], record["seconds"])
-        self.records += [records[step.key] for step in steps]
-
-    def _comparisons(self) -> list[Record]:
-        scopes = dict.fromkeys(record["scope"] for record in self.records)
-        groups = [[{**own, "blocks": []} for own in self.records if own["scope"] == scope] for scope in scopes]
-        steps = [comparison_step(scope, own) for scope, own in zip(scopes, groups, strict=True)]
-        records = self.store.all_finished(steps)
-        jobs = [job for job in zip(steps, groups, strict=True) if job[0].key not in records]
-        records |= {record["key"]: record for record in map_tasks(compare, jobs, self.out.address, label="Comparisons")}
-        return [records[step.key] for step in steps]
-
-    def _changes(self) -> pd.DataFrame:
-        same, earlier = {record["prefix"]: record for record in self.records}, []
-        for step in (step for step in runs.steps_of(self._last) if step["step"] in METHODS):
-            # A failed step has no record.
-            bare = {**BLANK, "scope": step["cancer"], "method": step["step"], "status": step["status"]}
-            earlier.append(same.get(prefix_of(step)) or bare | (self.store.record(prefix_of(step)) or {}))
-        return changes(earlier, self.records)
-
-    def _report(self, comparisons: list[Record], changed: pd.DataFrame, seed: int) -> Record:
-        depends_on = {
-            "name": self.study["name"],
-            "cube": digest(self.cohort.cube.attrs),
-            "steps": digest([record["prefix"] for record in comparisons]),
-            "changes": digest(changed.to_csv()),
-        }
-        started, step = perf_counter(), Step("", "report", depends_on)
-        if record := self.store.finished(step):
-            return record
-        prefix = self.store.fresh_prefix(step)
-        files = assemble(self.study["name"], self.cohort, self.records, comparisons, changed, self.store, seed)
-        for path, content in files.items():
-            (self.store.folder / f"{prefix}/{path}").write_bytes(content)
-        return self.store.finish(step, prefix, {"status": "done", "seconds": round(perf_counter() - started, 3)})
-
-    def publish(self, seed: int, settings: dict[str, Any]) -> Run:
-        comparisons, changed = self._comparisons(), self._changes()
-        records = [*self.records, *comparisons, self._report(comparisons, changed, seed)]
-        if gone := self.store.lost(records):
-            raise OSError(f"{self.out.uri}: the step {gone[0]} was removed during this run")
-        versions = {"hnsc-dist": code_version(), "python": platform.python_version()}
-        summary = {
+    def _summary(self, number: int, seed: int, settings: dict[str, Any], steps: list[Record]) -> dict[str, Any]:
+        versions = {"hnsc-dist": code_version(), "python": platform.python_version(), "ray": version("ray")}
+        return {
+            "run": number,
             "format_version": runs.RUN_FORMAT_VERSION,
             "command": self._command,
             "study": self.study["name"],
@@ -167,16 +130,50 @@ class Workspace:
             "seconds": round(perf_counter() - self._started, 3),
             "engine": describe_engine(),
             "seed": seed,
-            "versions": versions | {name: version(name) for name in _LIBRARIES},
+            "versions": versions | library_versions(),
             "settings": settings,
             "inputs": self.cohort.cube.attrs["inputs"],
-            "steps": [_step_summary(record) for record in (*self._ingest, *records)],
+            "steps": [record.summary() for record in steps],
         }
-        manifest = runs.publish(
-            self.out, summary, {path: record["prefix"] for record in records for path in record["files"]}
-        )
-        runs.show_newest(self.out)
-        return Run(manifest["summary"], findings_table(self.records), changed)
+
+    def _require_stored(self, records: list[Record]) -> None:
+        """The folder may have been pruned during the run."""
+        if gone := {record.stored for record in records} - {"", *self.store.folder.names()}:
+            raise OSError(f"{self.out.uri}: the step {min(gone)} was removed during this run")
+
+    def run(
+        self,
+        planned: list[Planned],
+        seed: int,
+        settings: dict[str, Any],
+        check: Callable[[list[Record]], None] = lambda analyses: None,
+    ) -> Run:
+        """Carry out the analyses and their report, and publish them, unless `check` raises."""
+        runs.claim_folder(self.out)
+        import_first(planned, self.store)
+        done: dict[Place, Record] = {}
+        while True:
+            number = max(runs.run_numbers(self.out), default=0) + 1
+            earlier, places = self._earlier(planned), [step.step.place for step in planned]
+            report = ReportPlan(self.study["name"], seed, self.cube, self.store, places, earlier)
+            graph = [step.node(self.cube, self.store, earlier.get(step.step.place)) for step in planned]
+            done = carry_out(graph + report.nodes(), self.out, done)
+            analyses = [done[place] for place in places]
+            check(analyses)
+            steps = [record.model_copy(update={"run": number}) for record in (*self._ingest, *done.values())]
+            # Of a failed step and the result before it, the folder shows the result.
+            shown = list({record.place: record for record in steps + report.kept(analyses)}.values())
+            self._require_stored(shown)
+            results = [
+                {"cancer": place.scope, "method": place.method, "status": str(record.status), "run": record.run}
+                for record in shown
+                if (place := record.place).kind == Kind.ANALYSIS
+            ]
+            summary = self._summary(number, seed, settings, steps) | {"results": results}
+            # Where another run came first, its results join this one's report.
+            if manifest := runs.publish(self.out, summary, shown):
+                top.show(self.out, manifest)
+                return Run(summary, findings_table(analyses), report.changes)
 
 
 @contextmanager
@@ -187,7 +184,9 @@ def workspace(
     with ExitStack() as stack:
         elsewhere = Folder(stack.enter_context(tempfile.TemporaryDirectory())) / "cube" if read_only else None
         with study_or_none(source) as study:
-            work.select(work.ingested(study, elsewhere) if study else Folder(str(source)), cancers)
+            work.cube = PinnedCube.at(work.ingested(study, elsewhere) if study else Folder(str(source)))
+        log.info("%s\n", understood(work.cube.everyone.cube))
+        work.cohort = cohort(work.cube.everyone.cube, cancers) if cancers else work.cube.everyone
         if not len(work.cohort):
             raise UserError(
                 f"{source_name(source)}: no patient has a tumor sample. 'hnsc-dist info' on its cube says why."

@@ -2,12 +2,37 @@
 
 import base64
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hnsc_dist.contracts.wording import ALPHA
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, format_cell, table_record
+
+
+@dataclass(frozen=True)
+class Part:
+    """One method on one cancer."""
+
+    method: str
+    title: str
+    status: str
+    reason: str
+    findings: list[dict[str, Any]]
+    blocks: list[dict[str, Any]]
+    note: str
+    """Which run it is from, unless from this one."""
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One cancer, or all of them pooled."""
+
+    name: str
+    pooled: bool
+    parts: list[Part]
+    comparison: list[dict[str, Any]]
 
 
 def record_blocks(blocks: Iterable[Block], save_figure: Callable[[str, bytes], str]) -> list[dict[str, Any]]:

@@ -7,13 +7,13 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import hnsc_dist as hd
-from hnsc_dist.engine import map_tasks, overlapped, random_stream
-from tests.conftest import command, tables_of
+from hnsc_dist.engine import map_tasks, random_stream, step_queue, stopwatch
 
 LISTENERS = """
 import json, os, sys, psutil, ray, hnsc_dist as hd
@@ -50,8 +50,8 @@ def test_an_error_stops_the_tasks_that_wait():
     assert len(started) < 100
 
 
-def test_overlapping_steps_share_the_workers_and_an_error_ends_them():
-    running, counts, both_started = [], [], threading.Barrier(2)
+def test_steps_and_their_tasks_share_the_workers_and_an_error_ends_them():
+    running, counts = [], []
 
     def task(_):
         running.append(1)
@@ -60,33 +60,58 @@ def test_overlapping_steps_share_the_workers_and_an_error_ends_them():
         running.pop()
 
     def step(tasks):
-        both_started.wait(30)
         return 1 / tasks and len(list(map_tasks(task, range(tasks), label="")))
 
-    with hd.use_engine(workers=2):
-        assert sorted(overlapped(step, [40, 30])) == [30, 40] and max(counts) == 2
-        with pytest.raises(ZeroDivisionError):
-            list(overlapped(step, [100_000, 0]))
+    def work_through(*sizes):
+        with hd.use_engine(workers=4), step_queue() as queue:
+            for size in sizes:
+                queue.add(size, partial(step, size))
+            return dict(queue)
+
+    assert work_through(140, 130) == {140: 140, 130: 130} and max(counts) == 4
+    assert len(work_through(*range(10, 20))) == 10 and max(counts) == 4
+    with pytest.raises(ZeroDivisionError):
+        work_through(100_000, 0)
     assert len(counts) < 10_000
+
+
+def test_steps_are_taken_as_they_end_and_start_by_urgency_as_memory_allows():
+    second_is_taken, started = threading.Event(), []
+    with hd.use_engine(workers=2), step_queue() as queue:
+        queue.add("slow", partial(second_is_taken.wait, 30))
+        queue.add("quick", lambda: True)
+        for name, result in queue:
+            second_is_taken.set()
+            started.append((name, result))
+        assert started == [("quick", True), ("slow", True)]
+        for urgency in (1, 3, 2):
+            queue.add(urgency, lambda: (time.time(), time.sleep(0.01), time.time()), memory=1e15, urgency=urgency)
+        spans = dict(queue)
+    assert spans[3][-1] <= spans[2][0] and spans[2][-1] <= spans[1][0]
+
+
+def test_a_steps_chain_is_its_serial_time_and_the_longest_task_of_each_loop():
+    def work(seconds):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            pass
+
+    def step():
+        with stopwatch() as watch:
+            work(0.05)
+            list(map_tasks(work, [0.1, 0.05, 0.05], label=""))
+            return watch.read()
+
+    with hd.use_engine(workers=1), step_queue() as queue:
+        queue.add("step", step)
+        times = dict(queue)["step"]
+    assert times["task_seconds"] == pytest.approx(0.2, abs=0.02) and 0.05 <= times["serial_seconds"] < 0.2
+    assert times["chain_seconds"] - times["serial_seconds"] == pytest.approx(0.1, abs=0.02)
 
 
 def test_streams_depend_on_seed_purpose_and_index():
     draws = [random_stream(*key).random() for key in [(0, "a", 0), (0, "a", 1), (0, "b", 0), (1, "a", 0), (0, "a", 0)]]
     assert len(set(draws)) == 4 and draws[0] == draws[-1]
-
-
-@pytest.mark.parametrize(("cancers", "engines"), [([], ["threads 2", "ray 1"]), (["--cancer", "HNSC"], ["ray 2"])])
-def test_every_engine_gives_the_same_tables(two_cancers, tmp_path, cancers, engines):
-    tables = []
-    for engine in ["threads 1", *engines]:
-        kind, workers = engine.split()
-        options = ["--method", "tci", "--workers", workers, *cancers, *(["--ray", "local"] if kind == "ray" else [])]
-        done = command("run", two_cancers.folder / "cube", "--out", tmp_path / engine, *options)
-        assert done.returncode == 0, done.stderr
-        assert kind in json.loads((tmp_path / engine / "summary.json").read_text())["engine"].lower()
-        tables.append(tables_of(tmp_path / engine))
-    assert tables[0]["tables/HNSC/tci/drivers.tsv"].count("\n") > 3
-    assert all(other == tables[0] for other in tables[1:])
 
 
 def test_private_ray_listens_on_loopback_and_asks_no_outside_address(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 import xarray as xr
+from zarr.storage import ZipStore
 
 import hnsc_dist as hd
 from hnsc_dist.pipeline.registry import METHODS
@@ -34,15 +35,20 @@ def test_the_demo_writes_the_promised_folder(tmp_path):
     drivers = read_tsv(tmp_path / "tables/HNSC/tci/drivers.tsv")
     assert {"driver", "locus_genes", "q", "altered", "calls", "call_rate"} <= set(drivers)
     assert list(read_tsv(tmp_path / "tables/HNSC/findings.tsv")) == ["method", "claim", "p", "p_paper"]
-    plain = xr.open_datatree(tmp_path / "results.zarr", engine="zarr", consolidated=False)
-    for results in (plain, hd.open_results(tmp_path)):
-        assert results["HNSC/tci/drivers"]["driver"].to_numpy().tolist() == drivers["driver"].tolist()
+    results = hd.open_results(tmp_path)
+    assert results["HNSC/tci/drivers"]["driver"].to_numpy().tolist() == drivers["driver"].tolist()
+    plain = xr.open_datatree(ZipStore(tmp_path / "results.zarr/HNSC/tci.zip"), engine="zarr", consolidated=False)
+    assert "consensus" in plain.children and plain.children.keys() == results["HNSC/tci"].children.keys()
+    assert all(
+        group.to_dataset().identical(results[f"HNSC/tci/{name}"].to_dataset()) for name, group in plain.children.items()
+    )
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) < 700
     page = (tmp_path / "report.html").read_text()
     assert page.count("<img") == len(list((tmp_path / "figures").rglob("*.svg"))) >= 3
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
-def test_a_rerun_recomputes_only_what_changed_and_keeps_earlier_runs(study, tmp_path):
+def test_a_rerun_recomputes_only_what_changed(study, tmp_path):
     out = tmp_path / "out"
     hd.run(study, out, **TCI)
     before = tables_of(out)
@@ -57,14 +63,9 @@ def test_a_rerun_recomputes_only_what_changed_and_keeps_earlier_runs(study, tmp_
     steps = reused(hd.run(study, out, **TCI))
     assert steps["PANCAN", "tci"] and steps["HNSC", "tci"] and not steps["LUSC", "tci"]
 
-    (out / "tables/notes.txt").write_text("mine")
-    hd.run(study, out, cancers=["HNSC"], **TCI)
-    assert sorted(path.name for path in (out / "tables").iterdir()) == ["HNSC", "left_out.tsv", "notes.txt"]
-    assert "LUSC" in hd.open_results(out, run=1).children
-
     before, stored = tables_of(out), len(list((out / "steps").iterdir()))
-    assert hd.prune(out, keep=1) == [1, 2, 3] and len(list((out / "steps").iterdir())) < stored / 2
-    assert reused(hd.run(study, out, cancers=["HNSC"], **TCI))["HNSC", "tci"] and tables_of(out) == before
+    assert hd.prune(out, keep=1) == [1, 2] and len(list((out / "steps").iterdir())) < stored
+    assert reused(hd.run(study, out, **TCI))["HNSC", "tci"] and tables_of(out) == before
 
 
 def test_subtypes_keep_their_names_and_the_run_says_what_moved(planted, tmp_path):

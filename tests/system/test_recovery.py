@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -66,12 +67,14 @@ def test_a_job_uses_both_nodes_and_outlives_one_of_them_and_a_failing_s3(undistu
         assert s3.tables("job") == undisturbed.tables
         (summary,) = map(json.loads, s3.files("job/summary.json").values())
         assert len({step["node"] for step in summary["steps"] if "node" in step}) == 2
-        assert not any(SECRET.encode() in own for own in [log.encode(), *s3.files("job/", (".json", ".html")).values()])
+        assert not any(
+            SECRET.encode() in content for content in [log.encode(), *s3.files("job/", (".json", ".html")).values()]
+        )
 
         s3.failing, node = 0.02, cluster.worker_node()
         job = cluster.submit("s3://lab/cube", "--out", "s3://lab/hurt", *METHODS)
         next(line for line in job.stdout if "PANCAN" in line)
-        wait_until(lambda: any("_remote_task" in " ".join(own.cmdline()) for own in node.children()))
+        wait_until(lambda: any(re.search("ray::_(step|task)", " ".join(child.cmdline())) for child in node.children()))
         for process in [*node.children(recursive=True), node]:
             process.kill()
         log, s3.failing = job.communicate(timeout=900)[0], 0
@@ -135,10 +138,12 @@ def test_a_long_loop_goes_on_from_its_saved_batches(tmp_path, monkeypatch):
 
     def step(stop_at):
         with saving_batches(Folder(tmp_path)), hd.use_engine(workers=1):
-            return [list(map_tasks(square, own, stop_at, label="", resumable=True)) for own in (range(3), range(3, 8))]
+            return [
+                list(map_tasks(square, loop, stop_at, label="", resumable=True)) for loop in (range(3), range(3, 8))
+            ]
 
     with pytest.raises(KeyboardInterrupt):
         step(6)
     computed.clear()
-    assert [(own.item(), number) for loop in step(None) for own, number in loop] == [(n**2, n) for n in range(8)]
+    assert [(array.item(), number) for loop in step(None) for array, number in loop] == [(n**2, n) for n in range(8)]
     assert computed == [6, 7]

@@ -54,8 +54,8 @@ def styled(draw: Callable[[], Figure]) -> Figure:
 
 def as_svg(draw: Callable[[], Figure]) -> bytes:
     svg = io.BytesIO()
-    with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings():
-        # Text stays text, so the reader's own fonts draw it.
+    with _drawing, mpl.rc_context(_STYLE):
+        # Text stays text, so the reader's own fonts draw it. Not catch_warnings, which is unsafe among threads.
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         draw().savefig(svg, format="svg", dpi=300, metadata={"Date": None, "Creator": None})
     return svg.getvalue()
