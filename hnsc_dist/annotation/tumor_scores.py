@@ -39,7 +39,7 @@ def _deconvolve(tumors: slice, mixtures: np.ndarray, profiles: np.ndarray) -> np
     for mixture in mixtures[tumors]:
         fits = [NuSVR(nu=nu, kernel="linear").fit(profiles, mixture).coef_[0].clip(0) for nu in (0.25, 0.5, 0.75)]
         shares = [weights / max(weights.sum(), 1e-12) for weights in fits]
-        fractions.append(min(shares, key=lambda own: ((profiles @ own - mixture) ** 2).sum()))
+        fractions.append(min(shares, key=lambda share: ((profiles @ share - mixture) ** 2).sum()))
     return np.array(fractions)
 
 
@@ -64,7 +64,7 @@ def exposures(spectrum: pd.DataFrame, signatures: pd.DataFrame) -> pd.DataFrame:
 
     counts = spectrum.loc[spectrum.sum(axis=1) >= _LEAST_SUBSTITUTIONS, signatures.index].astype(float)
     reference = (signatures / signatures.sum()).to_numpy()
-    fitted = pd.DataFrame([nnls(reference, own)[0] for own in counts.to_numpy()], counts.index, signatures.columns)
+    fitted = pd.DataFrame([nnls(reference, tumor)[0] for tumor in counts.to_numpy()], counts.index, signatures.columns)
     return fitted.div(fitted.sum(axis=1), axis=0)
 
 

@@ -51,7 +51,7 @@ def _loss(layers: Layers, x: jax.Array, share: jax.Array, coins: jax.Array, reci
 @partial(jax.jit, static_argnums=0, donate_argnums=(1, 2))
 def _steps(recipe: Recipe, layers: Layers, state: Any, count: int, *batches: jax.Array) -> tuple[Layers, Any]:
     def step(number: int, carried: tuple[Layers, Any]) -> tuple[Layers, Any]:
-        gradient = jax.grad(_loss)(carried[0], *(own[number] for own in batches), recipe)
+        gradient = jax.grad(_loss)(carried[0], *(part[number] for part in batches), recipe)
         updates, state = recipe.optimizer.update(gradient, carried[1])
         return optax.apply_updates(carried[0], updates), state
 
@@ -67,10 +67,10 @@ def train(x: np.ndarray, recipe: Recipe, epochs: int, rng: np.random.Generator) 
     rows = np.pad(orders, ((0, 0), (0, -len(x) % BATCH)), constant_values=-1).reshape(-1, BATCH)
     at_once = int(np.clip(_VALUES_A_CALL // (BATCH * x.shape[1]), 1, _MOST_STEPS_A_CALL))
     for first in range(0, len(rows), at_once):
-        own = np.resize(rows[first : first + at_once], (at_once, BATCH))
-        share = (own >= 0) / (own >= 0).sum(axis=1, keepdims=True).astype(np.float32)
+        patients = np.resize(rows[first : first + at_once], (at_once, BATCH))
+        share = (patients >= 0) / (patients >= 0).sum(axis=1, keepdims=True).astype(np.float32)
         coins = rng.bit_generator.random_raw((at_once, BATCH * sum(inner) // 8 + 1)).view(np.uint8)
-        layers, state = _steps(recipe, layers, state, min(at_once, len(rows) - first), x[own], share, coins)
+        layers, state = _steps(recipe, layers, state, min(at_once, len(rows) - first), x[patients], share, coins)
     return [(np.asarray(weights), np.asarray(bias)) for weights, bias in layers]
 
 

@@ -14,11 +14,11 @@ def pair_sums(risk: np.ndarray, order: np.ndarray, case_weight: np.ndarray, afte
     sums = np.zeros((3, len(risk)))
     concordant, tied, usable = sums[0], sums[1], sums[2]
     for i in np.flatnonzero(case_weight):
-        own, weight, limit = risk[i], case_weight[i], after[i]
+        case_risk, weight, limit = risk[i], case_weight[i], after[i]
         higher, equal, total = 0.0, 0.0, 0.0
         for j in range(len(risk)):
             pair = weight if order[j] > limit else 0.0
-            wins, ties = pair if own > risk[j] else 0.0, pair if own == risk[j] else 0.0
+            wins, ties = pair if case_risk > risk[j] else 0.0, pair if case_risk == risk[j] else 0.0
             concordant[j] += wins
             tied[j] += ties
             usable[j] += pair

@@ -200,9 +200,9 @@ def screen_features(values: np.ndarray, order: np.ndarray, deaths: np.ndarray) -
 
 @helper
 def _count_at_risk(
-    own: np.ndarray, others: np.ndarray, deaths: np.ndarray, ones: np.ndarray, zeros: np.ndarray
+    first_gene: np.ndarray, others: np.ndarray, deaths: np.ndarray, ones: np.ndarray, zeros: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fill Efron's counts of "own < other" and its opposite at each death.
+    """Fill Efron's counts of "first gene < other" and its opposite at each death.
 
     Returns the deaths with a 1, whether the likelihood is monotone, and the share of patients with a 1.
     """
@@ -211,9 +211,11 @@ def _count_at_risk(
     observed, below_top, above_bottom = np.zeros(LANES), np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     row, death, one, none = 0, 0, np.float32(1), np.float32(0)
     for group in range(len(deaths) + 1):
-        first, last = (deaths[group, 0], deaths[group, 1]) if group < len(deaths) else (len(own), len(own))
+        first, last = (
+            (deaths[group, 0], deaths[group, 1]) if group < len(deaths) else (len(first_gene), len(first_gene))
+        )
         for i in range(row, last):
-            value, dies, carry = own[i], one if i >= first else none, one if i > first else none
+            value, dies, carry = first_gene[i], one if i >= first else none, one if i > first else none
             for lane in range(LANES):
                 less, more = one if value < others[i, lane] else none, one if value >= others[i, lane] else none
                 below[lane] += less

@@ -68,7 +68,9 @@ def _train(encoder: Layers, critic: Layers, graph: _Graph, key: jax.Array) -> ja
 
         def judge(judging: Any, key: jax.Array) -> tuple[Any, None]:
             prior = jax.random.normal(key, points.shape)
-            gradient = jax.grad(lambda own: _surprise(own, prior, True, graph) + _surprise(own, points, False, graph))
+            gradient = jax.grad(
+                lambda length: _surprise(length, prior, True, graph) + _surprise(length, points, False, graph)
+            )
             return _descend(_CRITIC, judging, gradient(judging[0])), None
 
         judging, _ = jax.lax.scan(judge, judging, jax.random.split(jax.random.fold_in(key, 2), _CRITIC_STEPS))
@@ -81,7 +83,7 @@ def _train(encoder: Layers, critic: Layers, graph: _Graph, key: jax.Array) -> ja
 
 
 def _padded(values: np.ndarray, *shape: int) -> jax.Array:
-    return jnp.asarray(np.pad(values, [(0, size - own) for size, own in zip(shape, values.shape, strict=True)]))
+    return jnp.asarray(np.pad(values, [(0, size - length) for size, length in zip(shape, values.shape, strict=True)]))
 
 
 def _rounded_up(size: int, least: int, base: int) -> int:

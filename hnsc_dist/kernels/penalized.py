@@ -53,11 +53,11 @@ def _descend(
     intercept = residual.sum() / total
     residual -= intercept * weight
     for k, j in enumerate(working):
-        row, own = x[j], weighted[k]
+        row, weighted_row = x[j], weighted[k]
         center[k] = _dot(row, weight) / total
         for i in range(n):
-            own[i] = weight[i] * (row[i] - center[k])
-        curvature[k] = max(_dot(own, row), 1e-12)
+            weighted_row[i] = weight[i] * (row[i] - center[k])
+        curvature[k] = max(_dot(weighted_row, row), 1e-12)
     before, first_gain = beta[working], 0.0
     for sweep in range(_SWEEPS):
         gain = 0.0
@@ -68,9 +68,9 @@ def _descend(
             change = np.sign(pull) * max(abs(pull) - l1, 0.0) / (curvature[k] + l2) - beta[j]
             if change != 0:
                 beta[j] += change
-                own = weighted[k]
+                weighted_row = weighted[k]
                 for i in range(n):
-                    residual[i] -= change * own[i]
+                    residual[i] -= change * weighted_row[i]
                 gain = max(gain, curvature[k] * change * change)
         first_gain = gain if sweep == 0 else first_gain
         # The quadratic model is itself rough, so it is not worth solving to the end.

@@ -44,14 +44,14 @@ def propagate(graph: tuple, seeds: np.ndarray, restart: float, tolerance: float)
                 a, wa = neighbors[e], weights[e]
                 for lane in range(LANES):
                     inflow[lane] += wa * change[a, lane]
-            total, inverse, own, connected = degree[i], 1 / degree[i], part[i], 1.0 * (start[i + 1] > start[i])
+            total, inverse, component, connected = degree[i], 1 / degree[i], part[i], 1.0 * (start[i + 1] > start[i])
             for lane in range(LANES):
-                lifted = lift[own, lane] * total
+                lifted = lift[component, lane] * total
                 gained = (1 - restart) * inflow[lane] - restart * lifted + injected * seeds[i, lane]
                 scores[i, lane] += lifted + gained
                 change[i, lane] = gained * inverse
                 moved[lane] += abs(lifted + gained)
-                missing[own, lane] -= gained * connected
+                missing[component, lane] -= gained * connected
         injected = 0.0
         if not (moved > tolerance * mass).any():
             break

@@ -9,13 +9,13 @@ from hnsc_dist.kernels.jit import kernel
 def _mean_ranks(values: np.ndarray, orders: np.ndarray) -> np.ndarray:
     ranks = np.empty(values.shape)
     for row in range(len(values)):
-        own, order, out, first = values[row], orders[row], ranks[row], 0
-        for last in range(len(own)):
-            if last + 1 == len(own) or own[order[last + 1]] != own[order[first]]:
+        sample, order, out, first = values[row], orders[row], ranks[row], 0
+        for last in range(len(sample)):
+            if last + 1 == len(sample) or sample[order[last + 1]] != sample[order[first]]:
                 for place in range(first, last + 1):
                     out[order[place]] = (first + last) / 2 + 1
                 first = last + 1
-        if len(own) and own[order[-1]] != own[order[-1]]:
+        if len(sample) and sample[order[-1]] != sample[order[-1]]:
             out[:] = np.nan
     return ranks
 

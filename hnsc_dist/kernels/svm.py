@@ -22,7 +22,7 @@ def _intercept(weights: np.ndarray, slack: np.ndarray, low: np.ndarray, high: np
 def fit(similarity: np.ndarray, positive: np.ndarray, cost: np.ndarray) -> tuple[np.ndarray, float]:
     """Weights and an intercept: the margin is ``similarity @ weights + intercept``. A cost of 0 leaves a sample out."""
     low, high = np.where(positive, 0.0, -cost), np.where(positive, cost, 0.0)
-    weights, slack, own = np.zeros(len(cost)), np.where(positive, 1.0, -1.0), np.diag(similarity).copy()
+    weights, slack, diagonal = np.zeros(len(cost)), np.where(positive, 1.0, -1.0), np.diag(similarity).copy()
     for _ in range(_MOST_STEPS):
         i, top = 0, -np.inf
         for t in range(len(cost)):
@@ -32,13 +32,13 @@ def fit(similarity: np.ndarray, positive: np.ndarray, cost: np.ndarray) -> tuple
         for t in range(len(cost)):
             gap = top - slack[t]
             if weights[t] > low[t] and gap > 0:
-                widest, gain = max(widest, gap), gap * gap / max(own[i] + own[t] - 2 * row[t], 1e-12)
+                widest, gain = max(widest, gap), gap * gap / max(diagonal[i] + diagonal[t] - 2 * row[t], 1e-12)
                 if gain > best:
                     j, best = t, gain
         if widest < _TOLERANCE:
             break
         rise, fall = high[i] - weights[i], weights[j] - low[j]
-        step = min((top - slack[j]) / max(own[i] + own[j] - 2 * row[j], 1e-12), rise, fall)
+        step = min((top - slack[j]) / max(diagonal[i] + diagonal[j] - 2 * row[j], 1e-12), rise, fall)
         weights[i] = high[i] if step == rise else weights[i] + step
         weights[j] = low[j] if step == fall else weights[j] - step
         other = similarity[j]

@@ -54,17 +54,17 @@ def fit_targets(
     best, objective = np.zeros(shrink.shape, np.float32), np.full(len(y), np.inf)
     coordinates, active = np.empty_like(best), np.arange(len(y))
     for _ in range(_MOST_CHECKS):
-        live, own_shrink, going = len(active), shrink[active], np.ones(len(active), np.bool_)
-        fits, own = aim[:live], coordinates[:live]
+        live, live_shrink, going = len(active), shrink[active], np.ones(len(active), np.bool_)
+        fits, current = aim[:live], coordinates[:live]
         for turn in range(_ROUNDS_A_CHECK):
-            np.dot(fits, basis, own)
-            own *= own_shrink
-            np.dot(own, transposed, fits)
+            np.dot(fits, basis, current)
+            current *= live_shrink
+            np.dot(current, transposed, fits)
             for row, target in enumerate(active):
                 if turn == _ROUNDS_A_CHECK - 1:
-                    value = 0.5 * ((own[row] / singular) ** 2).sum() + cost * _loss(fits[row], y[target], tube)
+                    value = 0.5 * ((current[row] / singular) ** 2).sum() + cost * _loss(fits[row], y[target], tube)
                     going[row] = abs(objective[target] - value) > tolerance * value + 1e-12
-                    best[target], objective[target] = own[row], value
+                    best[target], objective[target] = current[row], value
                 _advance(state[target], fits[row], y[target], tube, limits[target])
         active = active[going]
         aim[: len(active)] = fits[going]

@@ -80,7 +80,7 @@ def _meet(
                 branches.merely_small[branch] = not diffuse
                 return _absorb(branches, branch, rest)
     left, right = [
-        (branches.first[own], branches.last[own]) if branches.parts[own] else (own, own) for own in (one, other)
+        (branches.first[side], branches.last[side]) if branches.parts[side] else (side, side) for side in (one, other)
     ]
     branches.first[new], branches.following[left[1]], branches.last[new] = left[0], right[0], right[1]
     branches.parts[new] = max(branches.parts[one], 1) + max(branches.parts[other], 1)
