@@ -48,12 +48,11 @@ class Cohort:
     """Patients of one or more cancers, in order of cancer and then of name.
 
     ``cohort.expression``, or ``cohort["expression"]``, is a lazy (patient, gene) array with a row for every patient,
-    NaN where not assayed; so are the other layers. Make one with `cohort`.
+    NaN where not assayed; so are the other layers. One that is not among its `layers` raises `Unsupported`.
 
     Examples
     --------
-    >>> negative = cohort.select(cohort.clinical["hpv"] == "negative")
-    >>> negative.expression.dims
+    >>> cohort.expression.dims
     ('patient', 'gene')
     """
 
@@ -122,10 +121,25 @@ class Cohort:
         values = values.assign_coords(patient=rows.index.to_numpy())
         return values if len(rows) == len(self) else values.reindex(patient=self.patients.to_numpy())
 
-    def __getattr__(self, name: str) -> Any:
-        if name in LAYERS:
-            return self[name] if name in self.layers else None
-        raise AttributeError(name)
+    @property
+    def expression(self) -> xr.DataArray:
+        return self["expression"]
+
+    @property
+    def mirna(self) -> xr.DataArray:
+        return self["mirna"]
+
+    @property
+    def methylation(self) -> xr.DataArray:
+        return self["methylation"]
+
+    @property
+    def copy_number(self) -> xr.DataArray:
+        return self["copy_number"]
+
+    @property
+    def mutations(self) -> xr.DataArray:
+        return self["mutations"]
 
     def __len__(self) -> int:
         return len(self.clinical)
@@ -137,7 +151,23 @@ class Cohort:
         return self._take(layer, held["row"][(held["kind"] == "normal") & ~blood].to_numpy())
 
     def select(self, keep: pd.Series | np.ndarray) -> "Cohort":
-        """The patients for whom `keep` is true, such as ``cohort.select(cohort.clinical.hpv == "negative")``."""
+        """Some of the patients.
+
+        Parameters
+        ----------
+        keep
+            True for each patient to keep.
+
+        Returns
+        -------
+        Cohort
+            Of those patients.
+
+        Examples
+        --------
+        >>> len(cohort.select(cohort.clinical["hpv"] == "negative")) < len(cohort)
+        True
+        """
         return replace(self, clinical=self.clinical[keep])
 
     def having(self, *layers: str) -> "Cohort":
@@ -154,7 +184,23 @@ class Cohort:
         return replace(self, clinical=clinical.sort_values(["cancer", "patient"]))
 
     def outcome(self, endpoint: str) -> pd.DataFrame:
-        """`time` in days and `event` for an endpoint such as "os", where the status is known and time is above 0."""
+        """An endpoint, in the form that every function of ``hd.stats`` takes.
+
+        Parameters
+        ----------
+        endpoint
+            "os", "pfi" or another that the study has, in any letter case.
+
+        Returns
+        -------
+        DataFrame
+            `time` in days and `event`, for the patients with a known status and follow-up above zero.
+
+        Examples
+        --------
+        >>> list(cohort.outcome("os"))
+        ['time', 'event']
+        """
         timed = [column.removesuffix("_days") for column in self.clinical if column.endswith("_days")]
         name = endpoint_name(endpoint, [name for name in timed if f"{name}_event" in self.clinical])
         given = self.clinical.reindex(columns=[f"{name}_days", f"{name}_event"])

@@ -21,7 +21,7 @@ MIN_SIZE, MAX_SIZE = 5, 500
 def as_table(sets: GeneSets) -> pd.DataFrame:
     if isinstance(sets, pd.DataFrame):
         return sets
-    return pd.DataFrame([(name, gene) for name, own in sets.items() for gene in own], columns=["set", "gene"])
+    return pd.DataFrame([(name, gene) for name, genes in sets.items() for gene in genes], columns=["set", "gene"])
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class Membership:
             {"set": self.sets, "size": self.sizes, "overlap": overlap, "expected": expected, "p": p, "q": q_values(p)}
         )
         table = table[overlap > 0].sort_values("p", kind="stable").iloc[:most]
-        names = self.genes.to_numpy()
-        table["genes"] = [",".join(names[(own := self.members(row))[chosen[own]]]) for row in table.index]
+        names, members = self.genes.to_numpy(), map(self.members, table.index)
+        table["genes"] = [",".join(names[of_set[chosen[of_set]]]) for of_set in members]
         return table.reset_index(drop=True)
 
 
@@ -84,15 +84,59 @@ def hypergeometric_tail(hits: np.ndarray, marked: np.ndarray, drawn: int, total:
 
 
 def over_representation(genes: Iterable[str], sets: GeneSets, *, background: Iterable[str]) -> pd.DataFrame:
-    """One-sided hypergeometric tests. `background` is the genes that could have been chosen, never the whole genome.
+    """Test which gene sets a list of genes is rich in, by one-sided hypergeometric tests.
 
     Sets of 5 to 500 background genes are tested and count towards `q`; those with any overlap are returned.
+
+    Parameters
+    ----------
+    genes
+        The chosen genes.
+    sets
+        A mapping from name to genes, or a table of `set` and `gene`.
+    background
+        The genes that could have been chosen, never the whole genome.
+
+    Returns
+    -------
+    DataFrame
+        By `set`, the smallest p first: `size`, `overlap`, `expected`, `p`, `q` and the `genes` shared.
+
+    Examples
+    --------
+    >>> sets = {"first": x.columns[:20], "last": x.columns[-20:]}
+    >>> found = hd.stats.over_representation(x.columns[:10], sets, background=x.columns)
+    >>> found[["set", "overlap"]].to_numpy().tolist()
+    [['first', 10]]
     """
     return Membership.of(sets, background).over_representation(genes)
 
 
 def gsea(ranking: pd.Series, sets: GeneSets, *, permutations: int = 1000, seed: int = 0) -> pd.DataFrame:
-    """Ranked GSEA by gseapy. It permutes genes, so co-expressed sets get p-values that are too small."""
+    """Ranked GSEA by gseapy. It permutes genes, so co-expressed sets get p-values that are too small.
+
+    Parameters
+    ----------
+    ranking
+        A score for each gene, such as a t statistic.
+    sets
+        A mapping from name to genes, or a table of `set` and `gene`.
+    permutations
+        Of the genes.
+    seed
+        Draws the permutations.
+
+    Returns
+    -------
+    DataFrame
+        By `set`: `es`, `nes`, `p`, `q` and `leading_edge`.
+
+    Examples
+    --------
+    >>> ranking = x.mean()
+    >>> hd.stats.gsea(ranking, {"highest": ranking.nlargest(20).index}, permutations=100)["es"].round(2).tolist()
+    [1.0]
+    """
     import gseapy
 
     ranking = ranking.dropna().sort_values(ascending=False)
@@ -112,9 +156,28 @@ def gsea(ranking: pd.Series, sets: GeneSets, *, permutations: int = 1000, seed: 
 
 
 def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True) -> pd.DataFrame:
-    """Sample by set, as GSVA's ssGSEA. `normalize` divides by the range of all scores, which ties them to the cohort.
+    """Score gene sets in each sample, as GSVA's ssGSEA.
 
     The sum of the walk has a closed form in the ranks, so all sets take two sparse products.
+
+    Parameters
+    ----------
+    x
+        Samples by genes, with no missing value.
+    sets
+        A mapping from name to genes, or a table of `set` and `gene`.
+    normalize
+        Divide by the range of all scores, which ties them to the cohort.
+
+    Returns
+    -------
+    DataFrame
+        Sample by set, for the sets with five or more measured genes.
+
+    Examples
+    --------
+    >>> hd.stats.ssgsea(x, {"first": x.columns[:20]}).shape
+    (150, 1)
     """
     frame = as_frame(x)
     require_finite(frame)
@@ -134,7 +197,25 @@ def ssgsea(x: Table, sets: GeneSets, *, normalize: bool = True) -> pd.DataFrame:
 
 
 def gsva(x: Table, sets: GeneSets) -> pd.DataFrame:
-    """Sample by set, by gseapy, with the Gaussian kernel for log values. Constant genes are left out."""
+    """Score gene sets in each sample by gseapy's GSVA, with the Gaussian kernel for log values.
+
+    Parameters
+    ----------
+    x
+        Samples by genes, with no missing value. Constant genes are left out.
+    sets
+        A mapping from name to genes, or a table of `set` and `gene`.
+
+    Returns
+    -------
+    DataFrame
+        Sample by set, for the sets with 5 to 500 measured genes.
+
+    Examples
+    --------
+    >>> hd.stats.gsva(x.iloc[:30], {"first": x.columns[:20]}).shape
+    (30, 1)
+    """
     import gseapy
 
     frame = as_frame(x)

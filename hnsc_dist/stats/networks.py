@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,11 @@ from hnsc_dist.errors import Unsupported, UserError
 from hnsc_dist.kernels import propagation
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
 
+if TYPE_CHECKING:
+    import networkx as nx
+
+Graph: TypeAlias = "Network | nx.Graph | pd.DataFrame"
+
 
 @dataclass(frozen=True)
 class Network:
@@ -23,8 +28,24 @@ class Network:
     adjacency: sparse.csr_array
 
     @staticmethod
-    def of(graph: Any) -> "Network":
-        """From an undirected networkx graph, whose `weight`s count, or from a two-column table of edges."""
+    def of(graph: Graph) -> "Network":
+        """Convert a graph.
+
+        Parameters
+        ----------
+        graph
+            An undirected networkx graph, whose `weight`s count; a two-column table of edges; or a `Network`.
+
+        Returns
+        -------
+        Network
+            With its `nodes` and sparse `adjacency`.
+
+        Examples
+        --------
+        >>> hd.stats.Network.of(pd.DataFrame([("A", "B"), ("B", "C")])).degree.to_dict()
+        {'A': 1, 'B': 2, 'C': 1}
+        """
         if isinstance(graph, Network):
             return graph
         if isinstance(graph, pd.DataFrame):
@@ -71,7 +92,7 @@ class Network:
         upper = sparse.csr_array((np.ones(len(ends[0])), ends), shape=self.adjacency.shape)
         return Network(self.nodes, sparse.csr_array(upper + upper.T))
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> "nx.Graph":
         import networkx as nx
 
         graph = nx.Graph()
@@ -79,7 +100,7 @@ class Network:
         graph.add_edges_from(zip(*(self.nodes[end] for end in self.edges), strict=True))
         return graph
 
-    def linked(self, genes: Iterable[str]) -> Any:
+    def linked(self, genes: Iterable[str]) -> "nx.Graph":
         """The genes as a networkx graph, with the few `linker` genes that join its parts by paths of two edges."""
         chosen = np.flatnonzero(self.nodes.isin(list(genes)))
         members, degree = list(chosen), self.degree.to_numpy()
@@ -106,11 +127,32 @@ def _propagate_rows(
     return scores if block.min() < 0 else np.maximum(scores, 0)
 
 
-def propagate(seeds: Table, graph: Any, *, restart: float = 0.5, tolerance: float = 1e-8) -> pd.DataFrame:
+def propagate(seeds: Table, graph: Graph, *, restart: float = 0.5, tolerance: float = 1e-8) -> pd.DataFrame:
     """Spread each row of `seeds` (sample by gene) over a graph: ``F = restart Y (I - (1 - restart) D^-1 A)^-1``.
 
-    For a random walk with restart, give rows that sum to 1. Genes that are not in the graph are left out, and the
-    result has a column for each node. `graph` is anything that ``Network.of`` takes.
+    For a random walk with restart, give rows that sum to 1.
+
+    Parameters
+    ----------
+    seeds
+        Samples by genes. Genes that are not in the graph are left out.
+    graph
+        An undirected networkx graph, whose `weight`s count; a two-column table of edges; or a `Network`.
+    restart
+        The share of the signal that returns to its seeds at each step.
+    tolerance
+        Of the solver.
+
+    Returns
+    -------
+    DataFrame
+        Sample by node.
+
+    Examples
+    --------
+    >>> edges = pd.DataFrame([("A", "B"), ("B", "C")])
+    >>> hd.stats.propagate(pd.DataFrame({"A": [1.0]}), edges).round(2).iloc[0].to_dict()
+    {'A': 0.58, 'B': 0.33, 'C': 0.08}
     """
     frame, network = as_frame(seeds, "seeds"), Network.of(graph)
     require_finite(frame, "seeds")

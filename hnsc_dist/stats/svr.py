@@ -50,18 +50,34 @@ def _fit_block(block: Table, design: Design, cost: float, epsilon: float) -> tup
 def linear_svr(x: Table, y: Table, *, cost: float = 1.0, epsilon: float = 0.1) -> xr.Dataset:
     """For each column of `y`, minimize ``|w|^2 / 2 + cost * sum(max(|y - x w - b| - epsilon, 0))``.
 
-    Inputs are taken as given, not rescaled, and the intercept is not penalized, as in scikit-learn's ``SVR``. Rows are
-    matched by label. A lazy `y` is read block by block, by the tasks.
+    Inputs are taken as given, not rescaled, and the intercept is not penalized, as in scikit-learn's ``SVR``.
+
+    Parameters
+    ----------
+    x
+        Samples by predictors.
+    y
+        Samples by targets, matched by label. A lazy array is read block by block, by the tasks.
+    cost
+        The weight of the errors.
+    epsilon
+        Errors up to this size cost nothing.
 
     Returns
     -------
-    `coef` (target, predictor), `intercept` and `converged`.
+    Dataset
+        `coef` (target, predictor), `intercept` and `converged`.
+
+    Examples
+    --------
+    >>> hd.stats.linear_svr(x.iloc[:, :3], x.iloc[:, 3:13])["coef"].shape
+    (10, 3)
     """
     predictors = as_frame(x)
     require_finite(predictors)
     if not isinstance(y, xr.DataArray):
         y = as_frame(y.to_frame() if isinstance(y, pd.Series) else y, "y")
-        y = xr.DataArray(y.to_numpy(), {"sample": y.index, "target": y.columns})
+        y = xr.DataArray(y.to_numpy(), {"sample": y.index.to_numpy(), "target": y.columns.to_numpy()})
     if y.ndim != 2 or y.shape[0] != len(predictors) or 0 in (*y.shape, *predictors.shape):
         raise UserError(
             f"x is {predictors.shape} and y is {y.shape}. Both need the same samples in rows, and a column."

@@ -25,7 +25,32 @@ def _check(tree: np.ndarray, distances: np.ndarray) -> None:
 
 
 def dynamic_tree_cut(tree: np.ndarray, distances: np.ndarray, *, min_size: int = 20, deep_split: int = 1) -> np.ndarray:
-    """A label for each leaf of a SciPy linkage `tree`: 1 for the largest branch, 0 for none. `distances` is square."""
+    """Cut a tree into branches of any height, by the hybrid method of Dynamic Tree Cut.
+
+    Parameters
+    ----------
+    tree
+        A SciPy linkage.
+    distances
+        The square matrix of its leaves' distances.
+    min_size
+        The leaves that a branch needs.
+    deep_split
+        From 0 to 4: how finely the tree is cut.
+
+    Returns
+    -------
+    ndarray
+        A label for each leaf: 1 for the largest branch, 0 for none.
+
+    Examples
+    --------
+    >>> from scipy.cluster.hierarchy import linkage
+    >>> from scipy.spatial.distance import pdist, squareform
+    >>> distances = pdist(np.random.default_rng(0).normal(np.repeat([[0], [9]], [30, 20], axis=0), size=(50, 5)))
+    >>> np.bincount(hd.stats.dynamic_tree_cut(linkage(distances, "average"), squareform(distances), min_size=15))
+    array([ 0, 30, 20])
+    """
     tree, distances = np.asarray(tree, float), np.asarray(distances)
     _check(tree, distances)
     if min_size < 2 or deep_split not in range(len(_CORE_SCATTER)):
