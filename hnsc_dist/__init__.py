@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from hnsc_dist.cube.cohort import cohort as cohort
     from hnsc_dist.cube.store import open_cube as open_cube
     from hnsc_dist.datasets.download import download as download
-    from hnsc_dist.readers.draft import init as init
     from hnsc_dist.datasets.simulate import simulate as simulate
     from hnsc_dist.engine import use_engine as use_engine
     from hnsc_dist.errors import Skipped as Skipped
@@ -52,6 +51,7 @@ if TYPE_CHECKING:
     from hnsc_dist.pipeline.results import open_results as open_results
     from hnsc_dist.pipeline.run import run as run
     from hnsc_dist.pipeline.study import ingest as ingest
+    from hnsc_dist.readers.draft import init as init
     from hnsc_dist.report.sections import plot as plot
 else:
     __all__ = sorted([*_MODULES, *_OBJECTS])

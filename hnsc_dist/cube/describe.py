@@ -4,11 +4,9 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import LAYERS
+from hnsc_dist.cube.schema import ENDPOINTS, LAYERS
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD
-
-ENDPOINTS = {"os": "overall survival", "pfi": "progression-free interval"}
 
 
 def layer_table(cube: xr.DataTree) -> pd.DataFrame:
@@ -62,12 +60,17 @@ def accounting(cohort: Cohort) -> pd.DataFrame:
     stored = cohort.cube["clinical"].to_dataset().assign_attrs(columns=["patient", "cancer"])
     everyone = to_frame(stored)
     no_tumor = ~everyone["patient"].isin(cohort.samples["patient"][cohort.samples["left_out"] == ""])
-    no_tumor &= ~everyone["patient"].isin(cohort.patients)
+    no_tumor &= ~everyone["patient"].isin([*cohort.patients, *cohort.duplicates.index])
     add("clinical", "patient", everyone["patient"][no_tumor], "no tumor in any layer")
-    for endpoint, words in ENDPOINTS.items():
+    for endpoint in ("os", "pfi"):
         if f"{endpoint}_days" in cohort.clinical or f"{endpoint}_event" in cohort.clinical:
             lacking = cohort.patients.difference(cohort.outcome(endpoint).index)
-            add("clinical", "value", lacking, f"left out of {words}: time or status unknown, or no follow-up")
+            add(
+                "clinical",
+                "value",
+                lacking,
+                f"left out of {ENDPOINTS[endpoint]}: time or status unknown, or no follow-up",
+            )
     for name, other in cohort.others().items():
         entries = accounting(other)
         parts.append(entries.assign(layer=f"{name}: " + entries["layer"]))

@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,15 @@ def require_known_samples(path: Path, identifiers: Sequence[str], names: SampleN
         )
 
 
+def source_labels(paths: Sequence[Path]) -> dict[Path, str]:
+    """Each file's name, with as many of its folders as tell the files apart."""
+    for depth in count(1):
+        labels = {path: "/".join(path.parts[-depth:]) for path in paths}
+        if len(set(labels.values())) == len(labels):
+            break
+    return labels
+
+
 def in_cube_order(samples: pd.DataFrame, layer: str) -> pd.DataFrame:
     if len(samples) > MAX_SAMPLES:
         raise UserError(f"{layer} has {len(samples):,} samples; the limit is {MAX_SAMPLES:,}. Split the study.")
@@ -114,7 +124,7 @@ def _has_samples_in_rows(matrix: Matrix, names: SampleNames, declared: str | Non
 
 def _refuse_repeats(matrix: Matrix, names: SampleNames) -> None:
     samples = [(names.identify(name).name, name.upper() if is_barcode(name) else "") for name in matrix.samples if name]
-    if repeated := [sample for (sample, _), count in Counter(samples).items() if count > 1]:
+    if repeated := [sample for (sample, _), uses in Counter(samples).items() if uses > 1]:
         raise UserError(f"{matrix.source}: sample '{repeated[0]}' is there twice. Remove or rename one of the two.")
 
 
@@ -195,6 +205,9 @@ def align_matrices(layer: Layer, source: MatrixSource, context: Context) -> Alig
         picks.append(context.samples.pick_replicates(identifiers, layer.name, ledger, normals=normals))
         named.append(name_rows(matrix, resolve, layer.name, ledger, signed=scale in ("gistic", "zscore")))
     samples = sample_axis(picks, layer.name, context.ledger)
+    labels = source_labels([matrix.source for matrix in matrices])
+    for matrix, picked in reversed(list(zip(matrices, picks, strict=True))):
+        samples.loc[[sample.name for sample in picked], "source"] = labels[matrix.source]
     features = list(dict.fromkeys(name for rows in named for name in rows))
     files = []
     for matrix, picked, rows in zip(matrices, picks, named, strict=True):

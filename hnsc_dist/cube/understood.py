@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube.cohort import Cohort, cohort
-from hnsc_dist.cube.describe import ENDPOINTS, layer_table
+from hnsc_dist.cube.describe import layer_table
+from hnsc_dist.cube.schema import ENDPOINTS
 from hnsc_dist.errors import listing
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD

@@ -7,7 +7,14 @@ import pandas as pd
 from scipy import sparse
 
 from hnsc_dist.cube.panels import declared_panels, missing_off_panel
-from hnsc_dist.cube.sources import AlignedLayer, Context, may_lack_patients, require_known_samples, sample_axis
+from hnsc_dist.cube.sources import (
+    AlignedLayer,
+    Context,
+    may_lack_patients,
+    require_known_samples,
+    sample_axis,
+    source_labels,
+)
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.readers.effects import BY_SEVERITY, HARMLESS
 from hnsc_dist.readers.genes import is_spreadsheet_date
@@ -21,7 +28,7 @@ _MOST_CONTRADICTED = 0.1
 
 
 def _read_files(source: MutationSource, context: Context, with_spectrum: bool) -> pd.DataFrame:
-    tables = []
+    tables, labels = [], source_labels(source.path)
     with open_genome(source.genome[0], context.scratch) if source.genome else nullcontext() as genome:
         for path in source.path:
             table = read_variants(path, context.samples, keep=source.keep, with_spectrum=with_spectrum, genome=genome)
@@ -31,7 +38,7 @@ def _read_files(source: MutationSource, context: Context, with_spectrum: bool) -
             if not may_lack_patients(identifiers := table["sample"].unique().tolist()):
                 require_known_samples(path, identifiers, context.samples)
             context.ledger.explain(_LAYER, _LAYER, path.name)
-            tables.append(table.reset_index(names="line").assign(file=path.name))
+            tables.append(table.reset_index(names="line").assign(file=labels[path]))
     if not tables:
         raise UserError(f"{source.path[0]} has a header and no variants. Check that it was saved or downloaded whole.")
     return pd.concat(tables, ignore_index=True)
@@ -109,6 +116,8 @@ def align_mutations(source: MutationSource, context: Context, *, with_spectrum: 
 
     variants = variants.assign(sample=variants["sample"].map(names), gene=_gene_names(variants["gene"], context))
     variants = variants[variants["sample"].notna()]
+    first_files = variants.drop_duplicates("sample").set_index("sample")["file"]
+    samples["source"] = first_files.reindex(samples.index, fill_value=variants["file"].iloc[0])
     # A row that is left out still shows that its gene was assayed.
     assayed = variants.loc[variants["gene"] != "", ["sample", "gene"]]
     samples["panel"], panels = _panels(source, samples, assayed, context)

@@ -12,7 +12,7 @@ NOT_RECORDED = MISSING | {
     *("unk", "unkn", "not known", "not recorded", "not allowed to collect", "[pending]"),
 }
 
-_NUMBER = re.compile(r"[+-]?[\d.,]+(?:[eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+\u2212-]?[\d.,\xa0\u202f]+(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:[.,]\d{3})+")
 _SMALL_INTEGER = re.compile(r"[+-]?\d{1,3}")
 
@@ -21,7 +21,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None and any(map(str.isdigit, cell))
 
 
-def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str) -> str:
+def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str, counts: bool = False) -> str:
     """Tell a decimal point from a decimal comma. Refuse numbers such as 1,234 where nothing settles them."""
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
     commas = [cell for cell in numbers if "," in cell]
@@ -32,7 +32,9 @@ def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str) -> str:
     if commas and any(not _THOUSANDS.fullmatch(cell) for cell in points):
         return "."
     # A point groups thousands only where the comma is the decimal mark, and those locales separate by semicolons.
-    doubtful = commas or (points if delimiter == ";" and any(map(_SMALL_INTEGER.fullmatch, numbers)) else [])
+    # Among counts, which are mostly whole, it may do so in any file.
+    may_group = (delimiter == ";" or counts) and any(map(_SMALL_INTEGER.fullmatch, numbers))
+    doubtful = commas or (points if may_group else [])
     if doubtful and all(_THOUSANDS.fullmatch(cell) for cell in doubtful):
         raise UserError(
             f"{where}: '{doubtful[0]}' may hold a decimal mark or a thousands separator. "
@@ -43,6 +45,8 @@ def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str) -> str:
 
 def plain_numbers(text: str, decimal: str) -> str:
     """Rewrite numbers, one a line, with a decimal point and no thousands separators."""
+    if not text.isascii():
+        text = re.sub(r"(?<=\d)[\xa0\u202f](?=\d{3})", "", text).replace("\N{MINUS SIGN}", "-")
     grouping = "." if decimal == "," else ","
     if grouping in text:
         grouped = re.compile(rf'(?m)^"?[+-]?[1-9]\d{{0,2}}(?:\{grouping}\d{{3}})+(?:\{decimal}\d+)?"?$')

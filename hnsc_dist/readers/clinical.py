@@ -232,7 +232,8 @@ def read_clinical(
     patients = _agreed(facts.where(ranks == ranks.groupby(patient).transform("min")), patient, ledger)
     outcomes = _outcomes(rows, mapping.endpoints, ledger)
     if {"os_days", "os_event"} <= outcomes.keys():
-        survival.require_follow_up_of_the_living(outcomes["os_days"], outcomes["os_event"], tables[0].cells)
+        days, event = outcomes["os_days"], outcomes["os_event"]
+        survival.require_follow_up_of_the_living(days, event, tables[0].cells, has_status="os_event" in rows)
     patients = patients.assign(**outcomes).join(_agreed(others, patient, ledger))
     patients = _with_cancer(patients, cancer, mapping, ledger)
     first = ["cancer", *outcomes]

@@ -105,5 +105,7 @@ def read_table(path: Path, source: ClinicalSource, *, also_a_layer: bool = False
         layout = find_layout(path, known_columns=lambda name: column_key(name) in mapped or is_identifier(name))
     only_fields = also_a_layer and (transposed or len(layout.header) > MAX_COLUMNS)
     text = _read(path, layout, lambda name: not only_fields or is_field(name), transposed=transposed)
+    if len(text) and column_key(text.iat[-1, 0]) in ("total", "sum"):
+        text = text.iloc[:-1]
     cells = Cells(path, layout.delimiter, source.decimal, "column" if transposed else "line")
     return Table(*_with_distinct_names(_without_header_rows(text)), cells, transposed or not layout.header[0])

@@ -28,6 +28,8 @@ def read_gene_table(paths: Sequence[Path]) -> pd.DataFrame:
     """HGNC's table, or any with its `symbol` column."""
     optional = {name: [name] for name in GENE_TABLE_COLUMNS[1:]}
     table = pd.concat([read_named(path, {"symbol": ["symbol"]}, optional) for path in paths]).replace("NA", "")
+    # pandas writes a column of integers with gaps as 7157.0.
+    table["entrez_id"] = table["entrez_id"].str.removesuffix(".0")
     return table[table["symbol"] != ""].drop_duplicates("symbol").reset_index(drop=True)
 
 

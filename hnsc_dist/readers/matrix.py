@@ -90,9 +90,11 @@ class _Body:
         self.path, self.layout, self.label = path, columns.layout, columns.label
         layout, self.places, self.columns = columns.layout, list(columns.values), list(columns.values.values())
         self.identifiers = columns.identifiers
-        self.leading = leading = self.places[0]
+        self.leading = leading = max(self.places[0], 1)
         cells = (row[place] for row in layout.first_rows for place in self.places[:200] if place < len(row))
-        self.decimal = decimal or decimal_mark(cells, delimiter=layout.delimiter, where=str(path))
+        self.decimal = decimal or decimal_mark(
+            cells, delimiter=layout.delimiter, where=str(path), counts=columns.counts
+        )
         d = re.escape(layout.delimiter)
         cell = f' *(?:"(?:[^"]|"")*" *|[^{d}]*)'
         self._names = re.compile(f"({cell}){d}({cell}{d}){{{leading - 1}}}")
@@ -116,7 +118,7 @@ class _Body:
                 f"{width}. Remove a line that is not data, write NA for a missing value, or fetch a cut file again."
             )
         name = names[1].strip().strip('"').strip()
-        if self.label or len(self.places) < width or not name or is_spreadsheet_date(name):
+        if self.label or len(self.places) != width or not name or is_spreadsheet_date(name):
             before = next(csv.reader([names[0]], delimiter=delimiter, skipinitialspace=True))[: self.leading]
             row = [*before, *cells.split("\n")]
             name, cells = row[self.label].strip(), "\n".join(row[place] for place in self.places)
@@ -144,7 +146,7 @@ class _Body:
         return True
 
     def blocks(self) -> Iterator[tuple[list[str], np.ndarray]]:
-        blank = re.compile(rf'[\s"{re.escape(self.layout.delimiter)}]*$|[#!]')
+        blank = re.compile(rf'[\s"{re.escape(self.layout.delimiter)}]*$|[#!`]')
         number = self.layout.header_line
         with open_text(self.path) as text:
             for _ in range(number):

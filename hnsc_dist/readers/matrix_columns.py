@@ -31,6 +31,7 @@ class MatrixColumns:
     identifiers: list[int]
     """Further columns that may name a row."""
     ignored: list[str]
+    counts: bool
 
 
 def matrix_layout(path: Path) -> Layout:
@@ -105,8 +106,12 @@ def _label(path: Path, layout: Layout, others: Sequence[int], samples: SampleNam
     if not numbered and (keys[0] not in ANNOTATION_COLUMNS or keys[0] == "name"):
         return 0
     named = [place for place in others if keys[place] in (*_NAMING, "id", "name")]
-    if named or not numbered or samples.count_known(first):
+    if named or samples.count_known(first) or keys[0] == "description":
         return next(iter(named), 0)
+    if not numbered:
+        raise UserError(
+            f"{path}: '{layout.header[0]}' names no gene or sample. Put the rows' names in the first column."
+        )
     if text := [place for place in others if keys[place] not in _NOT_VALUES]:
         return text[0]
     if len(first) > 2 and first in ([str(n + start) for n in range(len(first))] for start in (0, 1)):
@@ -124,6 +129,13 @@ def find_matrix_columns(path: Path, layout: Layout, scale: str, samples: SampleN
     elif _has_row_of_measures(layout):
         layout, measures = _past(layout, 1), layout.first_rows[0]
     header = layout.header
+    if (
+        column_key(header[-1]) in _NAMING
+        and column_key(header[0]) not in (*_NOT_VALUES, *_NUMBERING)
+        and not _is_text(layout, 0)
+    ):
+        # The names come last.
+        leading = 0
 
     def holds_values(place: int) -> bool:
         name = header[place]
@@ -142,7 +154,7 @@ def find_matrix_columns(path: Path, layout: Layout, scale: str, samples: SampleN
     if not values:
         remedy = "Separate the cells by tabs, commas or semicolons" if len(header) == 1 else "Give a table of numbers"
         raise UserError(f"{path} has no column of numbers beside '{header[0]}'. {remedy}.")
-    label = _label(path, layout, others, samples)
+    label = _label(path, layout, others, samples) if leading else len(header) - 1
     ignored = [header[place] for place in others if place != label and column_key(header[place]) not in _NOT_VALUES]
     identifiers = [place for place in others if column_key(header[place]) in FEATURE_COLUMNS]
-    return MatrixColumns(layout, label, values, identifiers, ignored)
+    return MatrixColumns(layout, label, values, identifiers, ignored, scale == "counts")

@@ -19,7 +19,8 @@ from hnsc_dist.readers.table import find_columns, read_blocks
 from hnsc_dist.readers.text import Layout, column_key, find_layout
 
 _NEEDED = ("sample", "gene", "effect")
-_POSITION = re.compile(r"(\d{1,9})")
+_GROUPED = re.compile(r"\d{1,3}(?:[,.\s]\d{3})+")
+_POSITION = re.compile(r"\d{1,9}(?:\.\d+)?(?:[eE]\+?0?[0-8]\b)?")
 # Accessions and exons, with numbers of their own, may stand before the "p.".
 _RESIDUE = re.compile(r"(?:(?:.*?:)??p\.)?[(A-Za-z*-]*(\d{1,9})(?!\d*[.:])")
 
@@ -45,8 +46,12 @@ def _effects(path: Path, classes: pd.Series) -> pd.Series:
     return effects
 
 
-def _numbers(cells: pd.Series, pattern: re.Pattern[str]) -> list[int]:
-    return [int(found[1]) if found else 0 for found in map(pattern.match, cells)]
+def _position(cell: str) -> int:
+    """R writes 100000 as 1e+05, and a spreadsheet may group the digits."""
+    if cell.isascii() and cell.isdigit():
+        return int(cell[:9])
+    found = _POSITION.match(re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell)
+    return round(float(found[0])) if found else 0
 
 
 def _gene_labels(block: pd.DataFrame) -> pd.Series:
@@ -108,7 +113,8 @@ def read_variants(
         classes = block["effect"].mask(block["effect"].isin(["", ".", "NA"]), block["region"])
         verdicts = list(zip(block["status"], block["validation"], block["filter"], strict=True))
         reasons = {verdict: _reason_to_leave_out(*verdict, kept) for verdict in set(verdicts)}
-        positions, residues = _numbers(block["position"], _POSITION), _numbers(block["protein"], _RESIDUE)
+        positions = list(map(_position, block["position"]))
+        residues = [int(found[1]) if found else 0 for found in map(_RESIDUE.match, block["protein"])]
         columns = {
             # Interned, so that millions of rows share their few distinct names.
             "sample": block["sample"].map(sys.intern),

@@ -149,8 +149,9 @@ def overall_survival(rows: pd.DataFrame, ledger: Ledger) -> tuple[pd.Series, pd.
     return died_at.where(dead, seen_at), dead.astype(float).where(dead | alive)
 
 
-def require_follow_up_of_the_living(days: pd.Series, event: pd.Series, cells: Cells) -> None:
-    living = days[event == 0]
+def require_follow_up_of_the_living(days: pd.Series, event: pd.Series, cells: Cells, *, has_status: bool) -> None:
+    """Where there is no column of statuses, whoever has no date of death is among the living."""
+    living = days[event == 0 if has_status else event != 1]
     if len(living) >= _FEW_LIVING and living.isna().all() and days[event == 1].notna().any():
         raise UserError(
             f"{cells.path}: only the dead have a time, so survival would leave out all {len(living):,} living "

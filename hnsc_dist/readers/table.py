@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.errors import UserError
-from hnsc_dist.readers.text import GEO_NOTES, Layout, column_key, find_layout, open_text
+from hnsc_dist.readers.text import NOTES, Layout, column_key, find_layout, open_text
 
 Names = Mapping[str, Sequence[str]]
 LIST_HEADINGS = ("gene", "symbol", "gene_symbol", "hugo_symbol", "genes", "sample", "sample_id", "patient")
@@ -31,7 +31,7 @@ def _rows(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[tuple[
                 raise UserError(f"{path}, line {line}: a quotation mark is never closed. Close or remove it.")
             previous = reader.line_num
             if len(cells) != width:
-                if cells and cells[0].startswith(GEO_NOTES):
+                if cells and cells[0].startswith(NOTES):
                     continue
                 if any(cell.strip() for cell in cells[width:]):
                     raise UserError(

@@ -24,7 +24,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from hnsc_dist.errors import UserError
 from hnsc_dist.readers.portals import UNREAD_ENDINGS, UNREAD_HEADERS, VCF
 
-GEO_NOTES = ("!", "^")
+# GEO's notes, and the fence around a table that was copied from a page.
+NOTES = ("!", "^", "```")
 _SAMPLED_LINES = 200
 _LINES_ABOVE_HEADER = 100
 _SAMPLED_CHARACTERS = 1_000_000
@@ -162,7 +163,7 @@ def _first_lines(path: Path) -> dict[int, str]:
         for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
             if len(line) == _LONGEST_LINE:
                 raise UserError(f"{path}, line {number}: longer than {_LONGEST_LINE:,} characters. Is this a table?")
-            if line.strip(' \t,;"\n') and not line.startswith(GEO_NOTES):
+            if line.strip(' \t,;"\n') and not line.startswith(NOTES):
                 lines[number] = line
                 size += len(line)
             if len(lines) >= _SAMPLED_LINES or (size > _SAMPLED_CHARACTERS and len(lines) > 8):

@@ -40,6 +40,7 @@ def case(tmp_path):
             "age": [61, 48],
             "stage": ["III", "I"],
         },
+        "melanoma_by_name": {"cancer": ["Melanoma"] * 3},
         "melanoma_by_name/study_two_files": {"cancer": ["SKCM"] * 3},
         "minus_and_none_erased": {"p16": list("+--+"), "alcohol": ["None", "Heavy", "None", "Light"]},
         "status_prefix": {"os_event": [1, 0], "pfi_event": [1, 0], "pfs_event": [1, 0]},

@@ -43,6 +43,11 @@ def test_rows_without_a_place_may_be_two_variants(ingest_files):
     assert len(variants(ingest_files, "sample,gene,effect\nS1,TTN,missense\nS1,TTN,missense\n")[1]) == 2
 
 
+def test_positions_as_r_and_spreadsheets_write_them(ingest_files):
+    text = HEADER + "".join(f"S1\tA\tsilent\t{place}\n" for place in ("1e+05", "7,577,120", "7577121.0"))
+    assert [row[3] for row in variants(ingest_files, text)[1]] == [100_000, 7_577_120, 7_577_121]
+
+
 def test_annovar_columns(ingest_files):
     text = (
         "Chr\tStart\tRef\tAlt\tFunc.refGene\tGene.refGene\tExonicFunc.refGene\tAAChange.refGene\tSample\n"
