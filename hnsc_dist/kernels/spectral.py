@@ -152,10 +152,12 @@ def leading_vectors(graph: Graph, axes: np.ndarray, count: int, rng: np.random.G
         vectors = _filtered(graph, vectors, _DEGREE, damped)
         product = _filtered(graph, vectors, 1, 1.0)
         lengths, turn = np.linalg.eigh(vectors.T @ vectors)
-        orthonormal = turn / np.sqrt(np.maximum(lengths, 1e-13 * lengths[-1]))
+        # With fewer points than vectors, some directions are empty. They go last.
+        empty = lengths < 1e-14 * lengths[-1]
+        orthonormal = turn / np.sqrt(np.where(empty, np.inf, lengths))
         overlap = preferred.T @ vectors
         small = vectors.T @ product + _TIE_BREAK * overlap.T @ overlap
-        values, turn = np.linalg.eigh(orthonormal.T @ small @ orthonormal)
+        values, turn = np.linalg.eigh(orthonormal.T @ small @ orthonormal - np.diag(empty))
         values, turn = values[::-1], orthonormal @ turn[:, ::-1]
         vectors = vectors @ turn
         residual = product @ turn[:, :count] - vectors[:, :count] * values[:count]

@@ -18,6 +18,14 @@ def ranks(values: np.ndarray) -> np.ndarray:
     return row_ranks(np.atleast_2d(values.T)).T.reshape(values.shape)
 
 
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """By column, the normal quantiles of the ranks among the values that are there; 0 for a missing one."""
+    missing = np.isnan(values)
+    ranked = ranks(np.where(missing, np.inf, values))
+    scores = special.ndtri((ranked - 0.5) / np.maximum((~missing).sum(axis=0), 1))
+    return np.where(missing, 0, scores).astype(np.float32)
+
+
 def unit_columns(values: np.ndarray) -> np.ndarray:
     """Centered and of length 1, so that a product of two columns is their correlation; 0 for a constant column."""
     centered = values - values.mean(axis=0)
