@@ -15,12 +15,12 @@ from hnsc_dist.annotation.lookalikes import Suspect, clinical_suspects, lookalik
 from hnsc_dist.annotation.tumor_scores import tumor_scores
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Skipped, Unsupported, UserError, suggest
+from hnsc_dist.errors import Skipped, Unsupported, UserError, attempt, suggest
 from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.enrichment import Membership
-from hnsc_dist.stats.subtypes import Explain, survival_or_reason
-from hnsc_dist.stats.survival import GroupSurvival, adjusted_p
+from hnsc_dist.stats.subtypes import Explain
+from hnsc_dist.stats.survival import GroupSurvival, adjusted_p, compare_survival
 
 FDR = 0.05
 _MARKERS_A_GROUP = 200
@@ -62,7 +62,7 @@ def agreement(labelings: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Description:
-    survival: GroupSurvival | Skipped | str
+    survival: GroupSurvival | Skipped
     p_adjusted: float
     """Of the difference in survival once HPV status is allowed for; NaN where that is unknown."""
     clinical: pd.DataFrame
@@ -187,7 +187,7 @@ class Describer:
         markers = self._markers(groups)
         hpv = clinical_covariates(clinical)[["HPV-positive"]]
         return Description(
-            survival=survival_or_reason(groups, self.outcome),
+            survival=attempt(compare_survival, groups, self.outcome),
             p_adjusted=adjusted_p(groups, hpv, self.outcome),
             clinical=compare_columns(
                 variables.join(self.burdens.join(self.scores, how="outer"), rsuffix=" (computed)"), groups

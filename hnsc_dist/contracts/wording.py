@@ -24,7 +24,7 @@ def corrected_sentence(p: float) -> str:
     return f" Their survival {verdict} (corrected p = {format_p(p)})." if pd.notna(p) else ""
 
 
-def survival_sentence(survival: GroupSurvival | Skipped | str) -> str:
+def survival_sentence(survival: GroupSurvival | Skipped) -> str:
     if not isinstance(survival, GroupSurvival):
         return f"Their survival was not compared: {survival}."
     verdict = "differs" if survival.p <= ALPHA else "does not differ detectably"
@@ -43,7 +43,7 @@ def groups_sentence(subtypes: Subtypes, basis: str) -> str:
     elif subtypes.grade == CONTINUUM and distinct:
         verdict = f"the {k} groups asked for {sizes} are reproducible, but not all are distinct"
     elif subtypes.grade == CONTINUUM:
-        verdict = f"the tumors form no stable clusters but a continuum, which divides reproducibly into {k} {sizes}"
+        verdict = f"the tumors form no stable clusters but a continuum, with {k} reproducible groups {sizes}"
     elif distinct or reproducible:
         verdict = f"the {k} groups asked for {sizes} are not stable"
     else:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.errors import Skipped, Unsupported
+from hnsc_dist.errors import Skipped, Unsupported, attempt
 from hnsc_dist.stats import stability
 from hnsc_dist.stats.consensus import Algorithm, consensus_cluster, consensus_matrix
 from hnsc_dist.stats.survival import GroupSurvival, compare_survival, logrank_p
@@ -43,7 +43,7 @@ class Subtypes:
     k: int
     consensus: xr.Dataset
     heatmap: pd.DataFrame
-    survival: GroupSurvival | Skipped | str
+    survival: GroupSurvival | Skipped
     """The comparison of overall survival, or why there is none."""
 
     @property
@@ -86,7 +86,7 @@ class Subtypes:
 
     def regrouped(self, labels: np.ndarray, outcome: pd.DataFrame) -> "Subtypes":
         groups = pd.Series(labels, self.groups.index, name="group")
-        return replace(self, groups=groups, survival=survival_or_reason(groups, outcome))
+        return replace(self, groups=groups, survival=attempt(compare_survival, groups, outcome))
 
     def p_by_k(self, outcome: pd.DataFrame) -> pd.Series:
         return pd.Series({int(k): self.p_at(k, outcome) for k in self.consensus["k"].to_numpy()}).dropna()
@@ -95,13 +95,6 @@ class Subtypes:
         with suppress(Unsupported, KeyError):
             return logrank_p(self.consensus["labels"].sel(k=k).to_series(), outcome)
         return nan
-
-
-def survival_or_reason(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival | str:
-    try:
-        return compare_survival(groups, outcome)
-    except Unsupported as reason:
-        return str(reason)
 
 
 def _named_like(labels: pd.Series, earlier: pd.Series, k: int) -> np.ndarray:
@@ -142,7 +135,7 @@ def from_consensus(
         consensus["labels"].loc[k] = _named_like(consensus["labels"].sel(k=k).to_series(), like, k)
     groups = consensus["labels"].sel(k=k).to_series().rename("group").rename_axis("patient")
     heatmap = consensus_matrix(consensus, k, most=_HEATMAP_SIDE)
-    return Subtypes(groups, k, consensus, heatmap, survival_or_reason(groups, outcome))
+    return Subtypes(groups, k, consensus, heatmap, attempt(compare_survival, groups, outcome))
 
 
 def candidate_ks(patients: int, largest: int, k: int | None = None) -> list[int]:

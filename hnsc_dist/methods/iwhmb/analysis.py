@@ -10,8 +10,9 @@ from hnsc_dist.annotation.describe import Describer, enriched_sets
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.result import genes_left_out, patients_left_out
+from hnsc_dist.cube.batches import refuse_batches
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported, UserError, attempt, suggest
+from hnsc_dist.errors import Skipped, Unsupported, UserError, attempt, suggest
 from hnsc_dist.methods.iwhmb.associations import associations
 from hnsc_dist.methods.iwhmb.bridges import Bridges, find_bridges
 from hnsc_dist.methods.iwhmb.burden import Burden, on_panels, scores
@@ -79,7 +80,7 @@ def check(cohort: Cohort, settings: Settings, others: Collection[str] | None = N
 
 
 def _subtypes(scored: pd.DataFrame, describer: Describer, options: "Options") -> Subtypes:
-    return find_subtypes(
+    subtypes = find_subtypes(
         scored,
         describer.outcome,
         k=options.k,
@@ -88,6 +89,8 @@ def _subtypes(scored: pd.DataFrame, describer: Describer, options: "Options") ->
         like=None if options.earlier is None else options.earlier.set_index("patient")["group"],
         explain=describer.lookalikes(of_mutations=True),
     )
+    refuse_batches(describer.cohort, subtypes.groups)
+    return subtypes
 
 
 def _left_out(cohort: Cohort, burden: Burden, related: Related | None) -> pd.DataFrame:
@@ -155,7 +158,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
             related = confirmed(related, burden, others[settings.confirm_in], seed)
         except Unsupported as reason:
             notes.append(f"The related genes were not confirmed: {reason}.")
-    programs = attempt(_programs, cohort, related, burden, settings, seed) if related else related
+    programs = related if isinstance(related, Skipped) else attempt(_programs, cohort, related, burden, settings, seed)
     bridges = programs.bridges.names if programs and programs.bridges else pd.Index([])
     treated = {
         name: patients

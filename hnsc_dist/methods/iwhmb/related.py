@@ -69,7 +69,7 @@ def _fit_genes(
     job: tuple[int, xr.DataArray], x: np.ndarray, folds: np.ndarray, nulls_a_gene: float, seed: int
 ) -> tuple[np.ndarray, ...]:
     values = as_frame(job[1])
-    usable = ((values > values.min()).mean() >= layers.DETECTED).to_numpy()
+    usable = layers.is_detected(values.to_numpy())
     if not usable.any():
         return usable, np.empty(0), np.empty(0), np.empty((0, x.shape[1])), np.empty(0)
     y = layers.standardized(values.loc[:, usable]).to_numpy().T

@@ -34,7 +34,7 @@ def tracks(clinical: pd.DataFrame, subtypes: Subtypes | Skipped | str | None = N
 
 
 def survival_blocks(
-    survival: GroupSurvival | Skipped | str, name: str, what: str, endpoint: str = "os", test: str | None = None
+    survival: GroupSurvival | Skipped, name: str, what: str, endpoint: str = "os", test: str | None = None
 ) -> Iterator[Block]:
     if not isinstance(survival, GroupSurvival):
         yield Text(f"Survival was not compared: {survival}.")
