@@ -1,5 +1,6 @@
 """Matrices of patients: the oncoprint, the consensus, and any values under clinical tracks."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,24 @@ from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, c
 from hnsc_dist.stats.subtypes import Subtypes
 
 _ROW_INCHES = 0.14
-_TRACK_COLORS = {"positive": "#882255", "negative": "#DDCC77"}
+_TRACK_COLORS = {
+    "HPV": {"positive": "#882255", "negative": "#DDCC77"},
+    "stage": {"0": "#EEEEEE", "I": "#D0D0D0", "II": "#9A9A9A", "III": "#5E5E5E", "IV": "#1A1A1A"},
+    "sex": {"female": "#EEBBCC", "male": "#BBCCEE"},
+}
+# For any other track below the groups, so that its labels are not taken for theirs. Tol's muted colors.
+_OTHER_COLORS = (
+    "#332288",
+    "#88CCEE",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#CC6677",
+    "#117733",
+    "#661100",
+    "#6699CC",
+    "#FFAABB",
+)
 _ALTERATIONS = {
     "mutated": (1, "#3F3F3F"),
     "amplified": (2, "#F4A5A0"),
@@ -21,22 +39,24 @@ _ALTERATIONS = {
 }
 
 
-def _bare(axes: Axes) -> None:
+def bare(axes: Axes) -> None:
     axes.set_xticks([])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
 
-def _draw_tracks(axes: Axes, tracks: pd.DataFrame) -> list[Patch]:
+def draw_tracks(axes: Axes, tracks: pd.DataFrame) -> list[Patch]:
     image, legend = np.ones((tracks.shape[1], len(tracks), 3)), []
     for row, (name, values) in enumerate(tracks.items()):
-        for value, color in colors(sorted(values.dropna().unique())).items():
-            color = _TRACK_COLORS.get(str(value), color)
+        levels = sorted(values.dropna().unique())
+        palette = dict(zip(levels, cycle(_OTHER_COLORS))) if row else colors(levels)
+        for value in levels:
+            color = _TRACK_COLORS.get(name, {}).get(value, palette[value])
             image[row, (values == value).to_numpy()] = to_rgb(color)
-            legend.append(Patch(color=color, label=shorten(f"{name} {value}", 24)))
+            legend.append(Patch(color=color, label=shorten(f"{name} {value}" if len(name) < 8 else value, 20)))
     axes.imshow(image, aspect="auto")
-    axes.set_yticks(range(tracks.shape[1]), tracks.columns)
-    _bare(axes)
+    axes.set_yticks(range(tracks.shape[1]), [shorten(name, 20) for name in tracks.columns])
+    bare(axes)
     return legend
 
 
@@ -46,10 +66,10 @@ def _under_tracks(tracks: pd.DataFrame, height: float) -> tuple[Figure, Axes, li
     if not tracks.shape[1]:
         return figure, figure.subplots(), []
     top, main = figure.subplots(2, height_ratios=[_ROW_INCHES * tracks.shape[1], height])
-    return figure, main, _draw_tracks(top, tracks)
+    return figure, main, draw_tracks(top, tracks)
 
 
-def _legend(figure: Figure, patches: list[Patch]) -> None:
+def add_legend(figure: Figure, patches: list[Patch]) -> None:
     if patches:
         figure.legend(
             handles=patches, loc="outside lower center", ncols=min(len(patches), 7), handlelength=1, columnspacing=1.2
@@ -75,8 +95,8 @@ def oncoprint(codes: pd.DataFrame, tracks: pd.DataFrame) -> Figure:
     shares = (codes > 0).mean()
     axes.set_yticks(range(len(values)), [f"{shorten(name, 16)} {share:4.0%}" for name, share in shares.items()])
     axes.set_xlabel(f"{len(codes):,} tumors")
-    _bare(axes)
-    _legend(figure, [*(Patch(color=color, label=name) for name, (_, color) in _ALTERATIONS.items()), *legend])
+    bare(axes)
+    add_legend(figure, [*(Patch(color=color, label=name) for name, (_, color) in _ALTERATIONS.items()), *legend])
     return figure
 
 
@@ -89,9 +109,9 @@ def tracked_heatmap(values: pd.DataFrame, tracks: pd.DataFrame, *, label: str, l
     image = axes.imshow(values.to_numpy(float).T, aspect="auto", cmap=shades, vmin=limits[0], vmax=limits[1])
     axes.set_yticks(range(values.shape[1] * named), [shorten(name, 34) for name in values.columns] * named, fontsize=7)
     axes.set_xlabel(f"{len(values):,} tumors")
-    _bare(axes)
+    bare(axes)
     figure.colorbar(image, ax=axes, label=label, fraction=0.025, pad=0.01, aspect=height * 9)
-    _legend(figure, legend)
+    add_legend(figure, legend)
     return figure
 
 
@@ -104,7 +124,7 @@ def labeled_heatmap(values: pd.DataFrame, *, label: str, limits: tuple[float, fl
     axes = figure.subplots()
     shades = "RdBu_r" if limits[0] < 0 else "Blues"
     image = axes.imshow(values.to_numpy(float), aspect="auto", cmap=shades, vmin=limits[0], vmax=limits[1])
-    _bare(axes)
+    bare(axes)
     axes.set_yticks(range(rows), map(shorten, values.index), fontsize=7)
     axes.set_xticks(
         range(columns),
@@ -141,7 +161,7 @@ def consensus(subtypes: Subtypes) -> Figure:
     figure.colorbar(image, ax=panels["matrix"], label="Share of resamples together", fraction=0.05, pad=0.02)
     for name in ("groups", "matrix"):
         panels[name].set_yticks([])
-        _bare(panels[name])
+        bare(panels[name])
     cdf = subtypes.consensus["cdf"]
     for place, k in enumerate(cdf["k"].to_numpy()):
         style: dict[str, Any] = (
@@ -174,6 +194,6 @@ def biclusters(signs: pd.DataFrame, rows: pd.Series, columns: pd.Series) -> Figu
         axes.add_patch(Rectangle((across[0] - 0.5, down[0] - 0.5), len(across), len(down), fill=False, linewidth=0.8))
     axes.set_yticks(range(len(rows)), map(shorten, rows.index), fontsize=7 if len(rows) <= 64 else 3)
     axes.set_xlabel(f"{len(columns):,} targets")
-    _bare(axes)
-    _legend(figure, [Patch(color=PALETTE[1], label="raises"), Patch(color=PALETTE[0], label="lowers")])
+    bare(axes)
+    add_legend(figure, [Patch(color=PALETTE[1], label="raises"), Patch(color=PALETTE[0], label="lowers")])
     return figure
