@@ -14,7 +14,8 @@ RUN useradd --create-home --uid 1000 ray
 USER ray
 WORKDIR /home/ray
 COPY jobs /home/ray/jobs
-ENV NUMBA_CACHE_DIR=/home/ray/.cache/numba RAY_USAGE_STATS_ENABLED=0 \
+# Ray's launcher reads HOME from the image's environment, and puts the token under it.
+ENV HOME=/home/ray NUMBA_CACHE_DIR=/home/ray/.cache/numba RAY_USAGE_STATS_ENABLED=0 \
     OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1
 
 # Checks the image, and fills the kernels' cache for nodes with this machine's kind of processor.

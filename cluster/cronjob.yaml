@@ -1,5 +1,6 @@
 # A weekly recomputation on a standing cluster whose workers scale to zero. Replace every value in capitals, and first:
 #   kubectl create secret generic hnsc-dist-token --from-literal=auth_token="$(openssl rand -hex 32)"
+# The service account hnsc-dist must exist, and may read and write the bucket.
 # KubeRay's own RayCronJob has no policy for overlap, so this is an ordinary CronJob.
 apiVersion: ray.io/v1
 kind: RayCluster
@@ -50,6 +51,7 @@ spec:
       backoffLimit: 1
       template:
         spec:
+          serviceAccountName: hnsc-dist
           restartPolicy: Never
           containers:
             - name: submit
