@@ -18,9 +18,9 @@ from hnsc_dist.storage import Folder
 from tests.conftest import command, tables_of
 from tests.servers import S3, SECRET, local_cluster
 
-# The full drill kills ten whole runs, which is too long for every commit.
+# The full drill takes every method and kills ten whole runs, which is too long for every commit.
 FULL = bool(os.environ.get("HNSC_DIST_FULL_DRILL"))
-METHODS = ["--method", "tci", "--method", "gene_pairs"]
+METHODS = [] if FULL else ["--method", "tci", "--method", "gene_pairs"]
 KILLS = 10 if FULL else 3
 
 
@@ -101,7 +101,15 @@ def test_a_driver_that_is_stopped_or_killed_at_random_moments_resumes(undisturbe
         driver.kill()
         driver.communicate()
         if FULL or number == KILLS - 1:
+            records = [json.loads(file.read_text()) for file in out.glob("steps/*.json")]
+            finished = {
+                record["place"][1] + record["place"][2] for record in records if record["place"][0] == "analysis"
+            }
             assert undisturbed.start(out).wait() == 0 and tables_of(out) == undisturbed.tables
+            steps = json.loads((out / "summary.json").read_text())["steps"]
+            assert finished <= {step["cancer"] + step["step"] for step in steps if step["reused"]}
+            # The first folder has at least the step that Ctrl-C waited for.
+            assert finished or out.name != "0"
 
 
 def test_two_runs_at_once_both_finish_whole(undisturbed, tmp_path):
