@@ -1,22 +1,28 @@
 """How JAX runs: one thread a task, with compiled programs cached on disk. Also what both networks are built from."""
 
 import os
+from contextlib import suppress
 from itertools import pairwise
 from typing import TypeAlias
-from unittest.mock import patch
 
 import jax
 import numpy as np
 from platformdirs import user_cache_path
 
+from hnsc_dist import environment
+
 Layers: TypeAlias = list[tuple[jax.Array, jax.Array]]
 
 if jax.config.values["jax_compilation_cache_dir"] is None:
-    jax.config.update("jax_compilation_cache_dir", str(user_cache_path("hnsc-dist") / "jax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # With no home, or none to write in, each process compiles for itself.
+    with suppress(OSError, RuntimeError):
+        _cache = user_cache_path("hnsc-dist", ensure_exists=True)
+        if os.access(_cache, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(_cache / "jax"))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 # Work then runs in the calling task's thread, and its sums have one order on any machine size. XLA reads both once.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
-with patch.dict(os.environ, {"PJRT_NPROC": "1"}):
+with environment.variables({"PJRT_NPROC": "1"}):
     jax.devices()
 
 
