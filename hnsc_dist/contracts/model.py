@@ -160,6 +160,8 @@ class Model(StrictModel):
     def _validate(self, cohort: Cohort, risk: pd.Series, outcome: pd.DataFrame, in_sample: bool) -> Evaluation:
         if in_sample:
             raise Unsupported("it was fitted on patients of this cohort, so its accuracy here would be in-sample")
+        if len(outcome) > 1 and risk[outcome.index].nunique() == 1:
+            raise Unsupported("it gives all of these patients the same risk")
         baseline = self.baseline.series() if self.baseline else None
         batches = batch_of_patients(aligned(cohort))
         return validate(

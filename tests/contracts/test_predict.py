@@ -154,6 +154,7 @@ def test_a_model_of_format_1_keeps_its_positive_patients_positive(tmp_path):
     model = hd.load_model(CASES / "model")
     everyone, positives = (scored(model, case(name, tmp_path)) for name in ("all", "positives"))
     assert len(positives) == 33 and positives.equals(everyone[everyone["group"] == "positive"])
+    assert "the same risk" in repr(model.predict(case("positives", tmp_path)))
 
 
 def test_a_model_of_format_1_refuses_19_patients_in_another_unit(tmp_path):

@@ -29,11 +29,11 @@ def _deseq2(log_per_million: pd.DataFrame, library_size: np.ndarray, high: np.nd
 
 
 def differences(cohort: Cohort, x: pd.DataFrame, high: np.ndarray) -> pd.DataFrame:
-    """High risk minus low, in log2 units or M-values: by DESeq2 where a layer came as counts, else by a moderated t."""
+    """High risk minus low, in log2 units or M-values: by DESeq2 where a layer is still counts, else by a moderated t."""
     tables = {}
     for layer in x.columns.unique(0):
         stored = cohort[layer].sel(patient=x.index.to_numpy())
-        if stored.attrs["source_scale"] == "counts":
+        if stored.attrs["source_scale"] == "counts" and layer not in cohort.alignments:
             tables[layer] = _deseq2(x[layer], stored["library_size"].to_numpy(), high).assign(test="DESeq2")
         else:
             tables[layer] = moderated_t(layers.without_outliers(cohort, x[layer], layer), high).assign(
