@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hnsc_dist.kernels.jit import helper, kernel
+from hnsc_dist.kernels.jit import helper, inline, kernel
 
 LINKAGES = ("average", "complete", "ward")
 NOT_DRAWN = 255
@@ -105,36 +105,72 @@ def agglomerate(distances: np.ndarray, linkage: str) -> np.ndarray:
 
 
 @kernel
-def cut_tree(tree: np.ndarray, k: int) -> np.ndarray:
-    """Labels 0 to k - 1, from undoing the last k - 1 merges."""
+def cut_tree_at(tree: np.ndarray, ks: np.ndarray) -> np.ndarray:
+    """For each k, labels 0 to k - 1, from undoing the last k - 1 merges."""
     n = len(tree) + 1
-    labels = np.zeros(2 * n - 1, np.uint8)
-    for step in range(n - 2, -1, -1):
-        undone = n - 1 - step
-        labels[int(tree[step, 0])] = labels[n + step]
-        labels[int(tree[step, 1])] = undone if undone < k else labels[n + step]
-    return labels[:n]
+    labels = np.zeros((len(ks), 2 * n - 1), np.uint8)
+    for row, k in enumerate(ks):
+        for step in range(n - 2, -1, -1):
+            undone, parent = n - 1 - step, labels[row, n + step]
+            labels[row, int(tree[step, 0])] = parent
+            labels[row, int(tree[step, 1])] = undone if undone < k else parent
+    return labels[:, :n]
+
+
+def cut_tree(tree: np.ndarray, k: int) -> np.ndarray:
+    return cut_tree_at(tree, np.array([k]))[0]
 
 
 @kernel
-def consensus_matrix(labels: np.ndarray) -> np.ndarray:
-    """Times together over times drawn together, from labels (resample, sample); 0 for a pair never drawn together."""
-    resamples, n = labels.shape
+def _as_bits(flags: np.ndarray) -> np.ndarray:
+    """(word, sample) from (resample, sample): each word holds 64 resamples."""
+    bits = np.zeros(((len(flags) + 63) // 64, flags.shape[1]), np.uint64)
+    for resample in range(len(flags)):
+        for i in range(flags.shape[1]):
+            bits[resample // 64, i] |= np.uint64(flags[resample, i]) << np.uint64(resample % 64)
+    return bits
+
+
+@inline
+def _ones(word: int) -> int:
+    """The number of set bits, in the form that LLVM turns into one instruction."""
+    word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def _share_together(drawn: np.ndarray, digits: np.ndarray) -> np.ndarray:
+    """`digits` is (binary digit of the label, word, sample)."""
+    words, n = drawn.shape
     consensus = np.empty((n, n), np.float32)
-    together, drawn = np.empty(n, np.uint16), np.empty(n, np.uint16)
+    together, both, same = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n, np.uint64)
     for i in range(n):
-        together[:], drawn[:] = 0, 0
-        for r in range(resamples):
-            row, label = labels[r], labels[r, i]
-            if label != NOT_DRAWN:
+        together[:], both[:] = 0, 0
+        for word in range(words):
+            row, first = drawn[word], drawn[word, i]
+            for j in range(n):
+                same[j] = row[j] & first
+                both[j] += np.int32(_ones(same[j]))
+            for digit in range(len(digits)):
+                row, first = digits[digit, word], digits[digit, word, i]
                 for j in range(n):
-                    together[j] += row[j] == label
-                    drawn[j] += row[j] != NOT_DRAWN
+                    same[j] &= ~(row[j] ^ first)
+            for j in range(n):
+                together[j] += np.int32(_ones(same[j]))
         out = consensus[i]
         for j in range(n):
-            out[j] = np.float32(together[j]) / max(np.float32(drawn[j]), np.float32(1))
+            out[j] = np.float32(together[j]) / max(np.float32(both[j]), np.float32(1))
         out[i] = 1
     return consensus
+
+
+def consensus_matrix(labels: np.ndarray) -> np.ndarray:
+    """Times together over times drawn together, from labels (resample, sample); 0 for a pair never drawn together."""
+    drawn = labels != NOT_DRAWN
+    places = range(max(int(labels.max(where=drawn, initial=0)).bit_length(), 1))
+    return _share_together(_as_bits(drawn), np.array([_as_bits(labels & (1 << place) > 0) for place in places]))
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Consensus clustering (Monti et al. 2003), with each k graded by `stability`."""
 
 from collections.abc import Iterable
-from itertools import combinations
 from typing import Literal, get_args
 
 import numpy as np
@@ -76,7 +75,7 @@ def _cluster_subsets(
             distances = scratch[: len(members) ** 2].reshape(len(members), -1)
             trees.submatrix(data, members, distances)
             tree = trees.agglomerate(distances, algorithm)
-            labels[:, row, members] = [trees.cut_tree(tree, k) for k in ks]
+            labels[:, row, members] = trees.cut_tree_at(tree, np.array(ks))
     return labels
 
 
@@ -88,16 +87,14 @@ def number_by_size(labels: np.ndarray) -> np.ndarray:
 
 def _separation(points: np.ndarray, labels: np.ndarray) -> float:
     """The least distance between two clusters' centers, in standard deviations along the line that joins them."""
-    members = labels == np.unique(labels)[:, None]
-    centers = (members / members.sum(axis=1, keepdims=True)).astype(np.float32) @ points
-    along = (points @ centers.T).astype(float)
-    least = np.inf
-    for a, b in combinations(range(len(centers)), 2):
-        line = along[:, a] - along[:, b]
-        one, other = line[members[a]], line[members[b]]
-        variance = (one.var() * len(one) + other.var() * len(other)) / (len(one) + len(other))
-        least = min(least, abs(one.mean() - other.mean()) / max(np.sqrt(variance), 1e-30))
-    return float(least)
+    members = (labels == np.unique(labels)[:, None]).astype(float)
+    sizes = members.sum(axis=1)
+    centers = members @ points / sizes[:, None]
+    within = points - members.T @ centers
+    a, b = np.triu_indices(len(centers), 1)
+    lines = centers[a] - centers[b]
+    squares = ((members[a] + members[b]) * (lines @ within.T) ** 2).sum(axis=1)
+    return float(((lines**2).sum(axis=1) / np.sqrt(squares / (sizes[a] + sizes[b]) + 1e-30)).min())
 
 
 def _settle(job: tuple[int, np.ndarray], points: np.ndarray, linkage: str) -> dict[str, np.ndarray | float]:
@@ -155,27 +152,20 @@ def check_request(samples: int, ks: list[int], resamples: int, fraction: float) 
         )
 
 
-def _consensus(
-    data: Neighbors | np.ndarray,
-    neighbors: Neighbors,
-    drawn: np.ndarray,
-    samples: pd.Index,
-    ks: list[int],
-    algorithm: Algorithm,
-    seed: int,
-) -> xr.Dataset:
+def _cluster_all(
+    data: Neighbors | np.ndarray, drawn: np.ndarray, ks: list[int], algorithm: Algorithm, seed: int
+) -> np.ndarray:
     jobs = batches(len(drawn), _RESAMPLES_A_TASK)
-    parts = list(map_tasks(_cluster_subsets, jobs, drawn, data, ks, algorithm, seed, label="Resamples"))
-    del data
-    return settle_consensus(np.concatenate(parts, axis=1), ks, neighbors, samples, "average", seed)
+    parts = map_tasks(_cluster_subsets, jobs, drawn, data, ks, algorithm, seed, label="Resamples")
+    return np.concatenate(list(parts), axis=1)
 
 
 def consensus_of_axes(axes: pd.DataFrame, ks: list[int], *, resamples: int = 100, seed: int = 0) -> xr.Dataset:
     """As `consensus_cluster` at its defaults, for samples that lie on weighted principal axes already."""
     check_request(len(axes), ks, resamples, FRACTION)
     neighbors = Neighbors.of(np.ascontiguousarray(axes, np.float32))
-    drawn = subsets(len(axes), resamples, FRACTION, seed)
-    return _consensus(neighbors, neighbors, drawn, axes.index, ks, "spectral", seed)
+    clustered = _cluster_all(neighbors, subsets(len(axes), resamples, FRACTION, seed), ks, "spectral", seed)
+    return settle_consensus(clustered, ks, neighbors, axes.index, "average", seed)
 
 
 @one_blas_thread
@@ -234,8 +224,9 @@ def consensus_cluster(
     data: Neighbors | np.ndarray = neighbors if algorithm == "spectral" else points
     if algorithm in trees.LINKAGES:
         data = distance_matrix(points, squared=algorithm == "ward" or metric == "pearson")
-    drawn = subsets(len(frame), resamples, fraction, seed)
-    return _consensus(data, neighbors, drawn, frame.index, ks, algorithm, seed)
+    clustered = _cluster_all(data, subsets(len(frame), resamples, fraction, seed), ks, algorithm, seed)
+    del data
+    return settle_consensus(clustered, ks, neighbors, frame.index, "average", seed)
 
 
 def consensus_matrix(result: xr.Dataset, k: int, *, most: int | None = None) -> pd.DataFrame:

@@ -169,6 +169,8 @@ def _against_single_clouds(
 
     `points` lie on principal axes, so drawing each axis by itself keeps their covariance.
     """
+    if not recurs.any():
+        return dict.fromkeys(("crossing_in_one_cloud", "p_crossing", "p_valley"), np.full(len(table), np.nan))
     margins, ks = unimodal_margins(points), table.index.tolist()
     drawn: list[np.ndarray] = []
     for first in range(0, _ROUNDS * _CLOUDS_A_ROUND, _CLOUDS_A_ROUND):

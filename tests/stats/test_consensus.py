@@ -30,6 +30,17 @@ def test_ties_give_a_valid_tree(linkage):
         assert hierarchy.is_valid_linkage(tree) and hierarchy.is_monotonic(tree)
 
 
+@pytest.mark.parametrize(("resamples", "k"), [(1, 2), (64, 5), (150, 100)])
+def test_the_consensus_matrix_counts_pairs(resamples, k):
+    rng = np.random.default_rng(k)
+    drawn = rng.random((resamples, 37)) < 0.7
+    labels = np.where(drawn, rng.integers(k, size=drawn.shape), trees.NOT_DRAWN).astype(np.uint8)
+    both = drawn[:, :, None] & drawn[:, None]
+    expected = (both & (labels[:, :, None] == labels[:, None])).sum(axis=0) / both.sum(axis=0).clip(1)
+    np.fill_diagonal(expected, 1)
+    np.testing.assert_allclose(trees.consensus_matrix(labels), expected, rtol=1e-6)
+
+
 def test_consensus_agrees_with_consensusclusterplus():
     expected = r_answer("consensus_k3")
     result = hd.stats.consensus_cluster(
