@@ -177,7 +177,10 @@ class Describer:
             tables[group] = tests[(tests["q"] <= FDR) & (tests["t"] > 0)].nlargest(_MARKERS_A_GROUP, "t")
         return pd.concat(tables, names=["group", "gene"]).reset_index()
 
-    def __call__(self, groups: pd.Series, labelings: pd.DataFrame | None = None) -> Description:
+    def __call__(
+        self, groups: pd.Series, labelings: pd.DataFrame | None = None, survival: GroupSurvival | Skipped | None = None
+    ) -> Description:
+        """`survival` is the groups' comparison on this endpoint, where the caller has made it already."""
         groups, clinical = groups.dropna(), self.cohort.clinical
         if not groups.index.isin(clinical.index).all():
             raise UserError("groups must be a Series indexed by the cohort's patients.")
@@ -187,7 +190,7 @@ class Describer:
         markers = self._markers(groups)
         hpv = clinical_covariates(clinical)[["HPV-positive"]]
         return Description(
-            survival=attempt(compare_survival, groups, self.outcome),
+            survival=attempt(compare_survival, groups, self.outcome) if survival is None else survival,
             p_adjusted=adjusted_p(groups, hpv, self.outcome),
             clinical=compare_columns(
                 variables.join(self.burdens.join(self.scores, how="outer"), rsuffix=" (computed)"), groups

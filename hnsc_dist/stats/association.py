@@ -57,33 +57,37 @@ def count_test(counts: np.ndarray) -> tuple[str, float]:
     return "simulated exact", float((1 + (null >= chi2.statistic - 1e-9).sum()) / (1 + _SIMULATED_TABLES))
 
 
-def _one_column(column: pd.Series, groups: pd.Series) -> dict[str, object] | None:
-    from scipy import stats
+def _kruskal_p(values: np.ndarray, codes: np.ndarray) -> float:
+    """H is the share of the ranks' variance that lies between the groups, times n - 1, which also allows for ties."""
+    centered, sizes = unit_columns(ranks(values)), np.bincount(codes)
+    between = (np.bincount(codes, centered) ** 2 / sizes).sum()
+    return float(special.chdtrc(len(sizes) - 1, (len(values) - 1) * between))
 
-    column = column.dropna()
-    groups, levels = groups[column.index], column.nunique()
-    if levels < 2 or groups.nunique() < 2 or (column.dtype == object and levels > _MOST_LEVELS):
+
+def _one_column(column: pd.Series, groups: np.ndarray) -> dict[str, object] | None:
+    known = column.notna().to_numpy()
+    values, is_text = column.to_numpy()[known], not pd.api.types.is_numeric_dtype(column)
+    (places, levels), (codes, names) = pd.factorize(values, sort=True), pd.factorize(groups[known], sort=True)
+    if len(levels) < 2 or len(names) < 2 or (is_text and len(levels) > _MOST_LEVELS):
         return None
-    by_group = column.groupby(groups)
-    if column.dtype != object and levels > 2:
-        test, p = "Kruskal-Wallis", float(stats.kruskal(*(values for _, values in by_group)).pvalue)
-        shown, summaries = "median", by_group.median().map("{:.3g}".format)
+    if not is_text and len(levels) > 2:
+        test, p, shown = "Kruskal-Wallis", _kruskal_p(values.astype(float), codes), "median"
+        summaries = [f"{np.median(values[codes == code]):.3g}" for code in range(len(names))]
     else:
-        counts = groups.groupby([column, groups]).size().unstack(fill_value=0)
-        test, p = count_test(counts.to_numpy())
-        shares = counts / counts.sum()
+        counts = np.bincount(places * len(names) + codes, minlength=len(levels) * len(names)).reshape(len(levels), -1)
+        (test, p), shares = count_test(counts), counts / counts.sum(axis=0)
         # The level that tells the groups apart best; of two that do equally, the later, such as "positive".
-        level = (shares.max(axis=1) - shares.min(axis=1)).round(9)[::-1].idxmax()
-        shown, summaries = (
-            f"{level:g}" if isinstance(level, float) else str(level),
-            shares.loc[level].map("{:.0%}".format),
-        )
-    return {"variable": column.name, "shown": shown, **summaries.add_prefix("group ").to_dict(), "test": test, "p": p}
+        spans = np.ptp(shares, axis=1).round(9)
+        best = np.flatnonzero(spans == spans.max())[-1]
+        shown = f"{levels[best]:g}" if isinstance(levels[best], float) else str(levels[best])
+        summaries = [f"{share:.0%}" for share in shares[best]]
+    by_group = {f"group {name}": summary for name, summary in zip(names, summaries, strict=True)}
+    return {"variable": column.name, "shown": shown, **by_group, "test": test, "p": p}
 
 
 def compare_columns(table: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     """Each column against the groups, by the test that suits it. Text with many levels is passed over."""
-    rows = [row for _, column in table.loc[groups.index].items() if (row := _one_column(column, groups))]
+    rows = [row for _, column in table.loc[groups.index].items() if (row := _one_column(column, groups.to_numpy()))]
     columns = ["variable", "shown", *(f"group {name}" for name in sorted(groups.unique())), "test", "p"]
     tested = pd.DataFrame(rows, columns=columns)
     return tested.assign(q=q_values(tested["p"])).sort_values("p", kind="stable", ignore_index=True)

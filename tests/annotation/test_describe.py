@@ -26,6 +26,9 @@ def test_each_column_gets_the_test_that_suits_it():
     )
     found = association.compare_columns(table, groups).set_index("variable")
     assert found["test"].to_dict() == {"age": "Kruskal-Wallis", "rare": "Fisher", "site": "simulated exact"}
+    tied = table[["age"]] // 7
+    expected = stats.kruskal(tied["age"][:20], tied["age"][20:]).pvalue
+    assert association.compare_columns(tied, groups)["p"].item() == pytest.approx(expected)
     assert found.loc["rare", "p"] == pytest.approx(stats.fisher_exact([[4, 16], [0, 20]]).pvalue)
     assert found.loc["rare", ["shown", "group 1", "group 2"]].tolist() == ["yes", "20%", "0%"]
 
@@ -49,3 +52,8 @@ def test_planted_subtypes_are_described_by_their_drivers_and_programs(planted):
     assert set(zip(drivers["subtype"], drivers["driver"], strict=True)) <= events
     assert found.pathways["set"][0].startswith("SUBTYPE_PROGRAM") and found.survival.p < 0.01
     assert found.agreement["adjusted_rand_index"].round(1).abs().tolist() == [1, 0]
+
+
+def test_an_endpoint_may_be_spelled_in_capitals(planted):
+    groups = planted.cohort.clinical["sex"]
+    assert hd.describe_groups(planted.cohort, groups, endpoint="OS").survival.patients == len(groups.dropna())

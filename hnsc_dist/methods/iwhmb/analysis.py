@@ -180,7 +180,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         associations=associations(scored, cohort, seed),
         subtypes=subtypes,
         p_best_k=subtypes.p_by_k(describer.outcome).min() if subtypes else nan,
-        description=describer(subtypes.groups) if subtypes else None,
+        description=describer(subtypes.groups, survival=subtypes.survival) if subtypes else None,
         tumor_scores=describer.scores,
         related=related,
         programs=programs,
