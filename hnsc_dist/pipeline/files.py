@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.contracts.model import MODEL_FILE
+from hnsc_dist.contracts.model_file import model_bytes
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.frames import to_dataset
 from hnsc_dist.pipeline import packing
@@ -105,7 +106,7 @@ def result_output(result: Result, place: Place) -> Output:
     published = {f"tables/{folder}/{name}.tsv": tsv_bytes(table) for name, table in tables.items()}
     published |= {f"tables/{folder}/{name}": content for name, content in result.files().items()}
     if model := result.saved_model():
-        published[f"models/{folder}/{MODEL_FILE}"] = model.model_dump_json(indent=1).encode()
+        published[f"models/{folder}/{MODEL_FILE}"] = model_bytes(model)
     zarr = zarr_output({name: to_dataset(table, "row") for name, table in tables.items()} | result.arrays(), place)
     private = zarr.private | Highlights.of(tables).files() | packing.pack(result)
     return Output(published | zarr.published, private, list(map(_claim, findings)), result.section)

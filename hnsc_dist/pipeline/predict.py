@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from hnsc_dist.contracts.model import FORMAT_VERSION, MODEL_FILE, Model
+from hnsc_dist.contracts.model_file import verified
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.pipeline.plan import plan_predictions
 from hnsc_dist.pipeline.records import Record, Status
@@ -49,7 +50,7 @@ def load_model(where: Uri) -> Model:
     try:
         content = json.loads(file.read_bytes())
         version, method = int(content["format_version"]), str(content["method"])
-    except (ValueError, KeyError, TypeError, OverflowError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise UserError(
             f"{file.uri} is not a model, or is damaged. Run the command that made it again, which restores it."
         ) from None
@@ -61,7 +62,7 @@ def load_model(where: Uri) -> Model:
     model = METHODS[method_name(method, file.uri)].model
     if model is None:
         raise UserError(f"{file.uri}: the method '{method}' has no model.")
-    return model.parse(content, where=file.uri)
+    return model.parse(verified(content, file.uri), where=file.uri)
 
 
 def predict(

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 import hnsc_dist as hd
+from hnsc_dist.contracts.model_file import model_bytes
 from hnsc_dist.pipeline import runs
 from hnsc_dist.pipeline.registry import METHODS
 from tests.conftest import read_tsv
@@ -109,14 +110,22 @@ def test_tables_whose_stored_step_is_gone_stay(ran):
     assert files_of(ran.out, "tables") == before
 
 
-@pytest.mark.parametrize(
-    "content",
-    ["", "[1]", '{"format_version": 1, "method": "casp"}', '{"format_version": 1, "method": "tci", "drivers": 3}'],
-)
+@pytest.mark.parametrize("content", ["", '{"format_version": 1, "method": "casp"}', '{"format_version": Infinity}'])
 def test_a_damaged_model_is_one_message(tmp_path, content):
     (tmp_path / "model.json").write_text(content)
     with pytest.raises(hd.UserError, match=r"model\.json"):
         hd.load_model(tmp_path)
+
+
+def test_a_model_whose_numbers_have_changed_is_refused(format_1, tmp_path):
+    model = hd.load_model(format_1 / "results/models/HNSC/casp")
+    (file := tmp_path / "model.json").write_bytes(model_bytes(model))
+    assert hd.load_model(file) == model
+    content = json.loads(file.read_text())
+    content["centers"].pop()
+    file.write_text(json.dumps(content))
+    with pytest.raises(hd.UserError, match="damaged or was edited"):
+        hd.load_model(file)
 
 
 def test_a_readme_of_the_users_does_not_make_the_folder_ours(ran):
