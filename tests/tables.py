@@ -20,13 +20,10 @@ def tumors(patients, seed, prefix="P", effect=1.0):
     program = rng.standard_normal(patients)
     values = _LEVELS + rng.normal(0, 0.5, (patients, len(GENES)))
     values[:, :12] += 1.5 * program[:, None]
-    clinical = {
-        "cancer": "X",
-        "os_days": rng.exponential(900 * np.exp(-effect * program)).round() + 1,
-        "os_event": rng.binomial(1, 0.8, patients),
-        "age": rng.integers(35, 85, patients),
-    }
-    clinical["os_days"] = (clinical["os_days"] * np.exp((60 - clinical["age"]) / 20)).round() + 1
+    age = rng.integers(35, 85, patients)
+    days = rng.exponential(900 * np.exp((60 - age) / 20 - effect * program)).round() + 1
+    died = (rng.random(patients) < 0.8) & (days < 5000)
+    clinical = {"cancer": "X", "os_days": days.clip(max=5000), "os_event": died.astype(int), "age": age}
     return pd.DataFrame(values, index, GENES), pd.DataFrame(clinical, index)
 
 

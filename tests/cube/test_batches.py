@@ -29,9 +29,9 @@ def test_each_sample_keeps_its_source_and_its_values(two_platforms):
 
 
 def test_a_batch_is_no_risk_group_and_earns_no_accuracy(two_platforms):
-    result = hd.gene_pairs.run(two_platforms, **QUICK)
+    result = hd.gene_pairs.run(two_platforms, gene_p=1, **QUICK)
     high = (result.patients["group"] == "high").groupby(result.patients["patient"].str[0]).mean()
-    assert abs(high["P"] - high["Q"]) < 0.3
+    assert result.model.pairs and abs(high["P"] - high["Q"]) < 0.3
     assert result.evaluation.set_index("model").loc["gene_pairs", "low"] < 0.5
     assert "given its mean and spread" in repr(result)
 
