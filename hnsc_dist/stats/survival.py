@@ -1,5 +1,6 @@
-"""Survival of groups: Kaplan-Meier curves and the log-rank test, by lifelines."""
+"""Survival of groups: Kaplan-Meier curves by lifelines, and the log-rank test."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,27 @@ def _known(groups: pd.Series, outcome: pd.DataFrame) -> pd.DataFrame:
     return data
 
 
-def logrank_p(groups: pd.Series, outcome: pd.DataFrame) -> float:
-    from lifelines.statistics import multivariate_logrank_test
+def _logrank(data: pd.DataFrame, strata: Iterable[np.ndarray]) -> float:
+    """`strata` are sets of rows. A run repeats this test for every k and grouping, which lifelines' is too slow for."""
+    members = np.eye(data["group"].nunique())[pd.factorize(data["group"])[0], 1:]
+    excess, variance = np.zeros(members.shape[1]), np.zeros((members.shape[1],) * 2)
+    for rows in strata:
+        if not data["event"].iloc[rows].any():
+            continue
+        sets = risk_sets(data.iloc[rows])
+        ordered, at_risk = members[rows][sets.order], sets.deaths[:, 1]
+        shares = sets.sum_at_risk(ordered) / at_risk[:, None]
+        weights = sets.tied * (at_risk - sets.tied) / np.maximum(at_risk - 1, 1)
+        excess += sets.event @ ordered - sets.tied @ shares
+        variance += np.diag(weights @ shares) - (shares.T * weights) @ shares
+    # A group that leaves before the first event adds no degree of freedom, and alone gives no evidence.
+    freedom = max(np.linalg.matrix_rank(variance), 1)
+    return float(chdtrc(freedom, max(excess @ np.linalg.pinv(variance) @ excess, 0)))
 
+
+def logrank_p(groups: pd.Series, outcome: pd.DataFrame) -> float:
     data = _known(groups, outcome)
-    return float(multivariate_logrank_test(data["time"], pd.factorize(data["group"])[0], data["event"]).p_value)
+    return _logrank(data, [np.arange(len(data))])
 
 
 def _curve(data: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +89,9 @@ def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
     150
     """
     data = _known(groups, outcome)
-    curves = pd.concat({group: _curve(members) for group, members in data.groupby("group")}, names=["group", None])
+    curves = pd.concat(
+        {group: _curve(members) for group, members in data.groupby("group", observed=True)}, names=["group", None]
+    )
     curves = curves.reset_index("group").reset_index(drop=True)
     return GroupSurvival(curves, logrank_p(groups, outcome), len(data), int(data["event"].sum()))
 
@@ -80,16 +99,7 @@ def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
 def adjusted_p(groups: pd.Series, strata: pd.DataFrame, outcome: pd.DataFrame) -> float:
     """The log-rank test within strata, such as HPV status; NaN where there is only one, or too few events."""
     data = outcome.join(groups.rename("group"), how="inner").join(strata).dropna()
-    members = pd.get_dummies(data["group"]).to_numpy(float)[:, 1:]
     parts = data.groupby(list(strata.columns)).indices.values()
-    if len(parts) < 2 or not members.shape[1] or data["event"].sum() < MIN_EVENTS:
+    if len(parts) < 2 or data["group"].nunique() < 2 or data["event"].sum() < MIN_EVENTS:
         return np.nan
-    excess, variance = np.zeros(members.shape[1]), np.zeros((members.shape[1],) * 2)
-    for rows in (rows for rows in parts if data["event"].iloc[rows].any()):
-        sets = risk_sets(data.iloc[rows])
-        ordered, at_risk = members[rows][sets.order], sets.deaths[:, 1]
-        shares = sets.sum_at_risk(ordered) / at_risk[:, None]
-        weights = sets.tied * (at_risk - sets.tied) / np.maximum(at_risk - 1, 1)
-        excess += sets.event @ ordered - sets.tied @ shares
-        variance += np.diag(weights @ shares) - (shares.T * weights) @ shares
-    return float(chdtrc(np.linalg.matrix_rank(variance), excess @ np.linalg.pinv(variance) @ excess))
+    return _logrank(data, parts)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
+from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import concordance_index
 from sklearn.linear_model import LogisticRegression
 
@@ -113,6 +114,13 @@ def test_accuracy_equals_riskregression_and_survival(tied):
     assert harrell.value == pytest.approx(concordance_index(time, -risk, event))
     assert followup.uno(risk, 12).value == pytest.approx(row.uno, abs=2e-3)
     assert "past it in only 0 of the patients" in followup.undefined_at(20)
+
+
+def test_the_log_rank_test_equals_lifelines(tied):
+    x, time, event = tied
+    groups = pd.qcut(x["g1"], 3, labels=["low", "middle", "high"])
+    found = hd.stats.compare_survival(groups, pd.DataFrame({"time": time, "event": event}))
+    assert found.p == pytest.approx(multivariate_logrank_test(time, groups.cat.codes, event).p_value, rel=1e-9)
 
 
 def test_small_models_agree_with_lifelines(tied):
