@@ -21,6 +21,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None and any(map(str.isdigit, cell))
 
 
+def counts_rows(cells: list[str]) -> bool:
+    """Whether they are 1, 2, 3 and so on, or the same from 0."""
+    return any(cells == [str(start + row) for row in range(len(cells))] for start in (0, 1))
+
+
 def decimal_mark(cells: Iterable[str], *, delimiter: str, where: str, counts: bool = False) -> str:
     """Tell a decimal point from a decimal comma. Refuse numbers such as 1,234 where nothing settles them."""
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hnsc_dist.errors import UserError, listing, suggest
-from hnsc_dist.readers.cells import is_number
+from hnsc_dist.readers.cells import counts_rows, is_number
 from hnsc_dist.readers.clinical_tables import Table
 from hnsc_dist.readers.clinical_values import label, looks_like_dates, recorded
 from hnsc_dist.readers.portals import PORTALS, Portal
@@ -156,9 +156,8 @@ def _with_identifiers(table: Table, found: Found) -> Found:
     found = found | {field: _best_identifiers(table, found[field]) for field in found.keys() & {"patient", "sample"}}
     if "patient" not in found and "sample" not in found:
         first = table.text.iloc[:, 0]
-        row_numbers = first.tolist() in ([str(n + start) for n in range(len(first))] for start in (0, 1))
         names = [name for name, column in table.text.items() if _holds_barcodes(column)]
-        names += [first.name] * (table.labeled and not row_numbers)
+        names += [first.name] * (table.labeled and not counts_rows(first.tolist()))
         if not names:
             raise UserError(
                 f"{table.cells.path}: no column names the patient (the header starts with '{first.name}'). "
@@ -216,7 +215,7 @@ def likely_columns(field: str, columns: pd.DataFrame) -> list[str]:
         cells = [str(cell) for cell in column.dropna().unique()[:50]]
         numeric = all(map(is_number, cells))
         if field in ("os_time", "age"):
-            possible, telling = numeric or "date" in words(name), False
+            possible, telling = (numeric and not set(cells) <= {"0.0", "1.0"}) or "date" in words(name), False
         else:
             possible = len(cells) <= 20
             spelled = {"os_event": "alive|dead|living|deceased", "sex": "male$", "stage": "stage", "hpv": "hpv|p16"}

@@ -172,7 +172,8 @@ class FieldReader:
 
     def _other_columns(self, used: Found, labelings: Collection[str]) -> pd.DataFrame:
         # These columns say more than their field does, or are of use to other tools.
-        stay = ("stage", *(f"{name}_{part}" for name in self.mapping.endpoints[3:] for part in ("time", "event")))
+        further = [name for name in self.mapping.endpoints if name not in ("os", "pfi", "pfs")]
+        stay = ("stage", *(f"{name}_{part}" for name in further for part in ("time", "event")))
         replaced = {
             columns[0].name
             for field, columns in used.items()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from hnsc_dist.errors import UserError
+from hnsc_dist.readers.cells import is_number
 from hnsc_dist.readers.clinical_values import Cells
 from hnsc_dist.readers.geo import is_series_matrix, sample_table
 from hnsc_dist.readers.portals import HEADER_ROWS
@@ -32,8 +33,14 @@ class Table:
 
 
 def _has_patients_in_columns(layout: Layout, is_field: Callable[[str], bool]) -> bool:
-    first_cells = {row[0] for row in layout.first_rows}
-    return sum(map(is_field, first_cells)) > sum(map(is_field, set(layout.header[1:200])))
+    """Whether the first column names more fields than any row does."""
+
+    def fields(cells: list[str]) -> int:
+        return sum(is_field(cell) and not is_identifier(cell) for cell in set(cells))
+
+    rows = [layout.header, *layout.first_rows]
+    down = fields([row[0] for row in layout.first_rows])
+    return down > 0 and down > max(fields(row[1:200]) for row in rows[:_MOST_HEADER_ROWS])
 
 
 def _read(path: Path, layout: Layout, wanted: Callable[[str], bool], *, transposed: bool) -> pd.DataFrame:
@@ -61,11 +68,12 @@ def _check_width(path: Path, fields: int) -> None:
 def _without_header_rows(text: pd.DataFrame) -> pd.DataFrame:
     """Under the names, portals put other names, codes or types. LinkedOmics' type SUR is a time and a status."""
     top = text.head(_MOST_HEADER_ROWS)
+    identifiers = [is_identifier(name) for name in text]
     marked = [
         place
         for place, row in enumerate(top.to_numpy())
         if column_key(row[0]).startswith(HEADER_ROWS)
-        or any(is_identifier(cell) and is_identifier(name) for name, cell in zip(text, row, strict=True))
+        or (any(is_identifier(cell) for cell in row[identifiers]) and not any(map(is_number, row)))
     ]
     if not marked:
         return text
@@ -99,10 +107,15 @@ def read_table(path: Path, source: ClinicalSource, *, also_a_layer: bool = False
     def is_field(name: str) -> bool:
         return column_key(name) in mapped or any(not meaning.doubtful for meaning in meanings(name))
 
-    layout = find_layout(path)
+    def is_header(cells: list[str]) -> bool:
+        names = [cell for cell in cells if is_field(cell)]
+        naming = [name for name in names if is_identifier(name) or column_key(name) in mapped]
+        return len(names) > 1 or (bool(naming) and not any(map(is_number, cells)))
+
+    layout = find_layout(path, spaces=True)
     transposed = _has_patients_in_columns(layout, is_field)
     if not transposed:
-        layout = find_layout(path, known_columns=lambda name: column_key(name) in mapped or is_identifier(name))
+        layout = find_layout(path, is_header=is_header, spaces=True)
     only_fields = also_a_layer and (transposed or len(layout.header) > MAX_COLUMNS)
     text = _read(path, layout, lambda name: not only_fields or is_field(name), transposed=transposed)
     if len(text) and column_key(text.iat[-1, 0]) in ("total", "sum"):

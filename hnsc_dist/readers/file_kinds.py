@@ -75,6 +75,10 @@ def _anndata(path: Path) -> list[Kind]:
         return [*kinds, *[Kind("clinical")] * any(map(is_clinical, data.obs.columns))]
 
 
+def _is_header(cells: list[str]) -> bool:
+    return any(is_identifier(name) or column_key(name) in FEATURE_COLUMNS for name in cells)
+
+
 def kinds_of(path: Path) -> list[Kind]:
     """A GEO series, or a table of outcomes and genes, is of two kinds. A file that is not known is of none."""
     if ".gmt" in path.name.lower():
@@ -83,7 +87,7 @@ def kinds_of(path: Path) -> list[Kind]:
         return _anndata(path)
     if is_series_matrix(path):
         return [Kind("clinical"), *_matrix(path)]
-    layout = find_layout(path, known_columns=lambda name: is_identifier(name) or column_key(name) in FEATURE_COLUMNS)
+    layout = find_layout(path, is_header=_is_header, spaces=True)
     keys = set(map(column_key, layout.header))
     if keys >= {"file_name", "sample_id"}:
         return [Kind("sample_sheet")]
@@ -93,7 +97,7 @@ def kinds_of(path: Path) -> list[Kind]:
         return [Kind("mutations")]
     if "symbol" in keys and ("hgnc_id" in keys or keys <= set(GENE_TABLE_COLUMNS)):
         return [Kind("knowledge.genes")]
-    if is_network(find_layout(path, spaces=True)):
+    if is_network(layout):
         return [Kind("knowledge.interactions")]
     in_header = any(map(is_clinical, layout.header)) or all(map(is_identifier, layout.header))
     in_header &= column_key(layout.header[0]) not in FEATURE_COLUMNS

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hnsc_dist.errors import UserError, listing
-from hnsc_dist.readers.cells import NOT_RECORDED, is_number
+from hnsc_dist.readers.cells import NOT_RECORDED, counts_rows, is_number
 from hnsc_dist.readers.portals import ANNOTATION_COLUMNS, FEATURE_COLUMNS, MEASURES, SAMPLE_COLUMNS
 from hnsc_dist.readers.samples import SampleNames
 from hnsc_dist.readers.text import Layout, column_key, find_layout
@@ -35,7 +35,7 @@ class MatrixColumns:
 
 
 def matrix_layout(path: Path) -> Layout:
-    return find_layout(path, known_columns=_NAMING)
+    return find_layout(path, known_columns=_NAMING, spaces=True)
 
 
 def _cells(layout: Layout, place: int) -> list[str]:
@@ -102,7 +102,8 @@ def _measured(path: Path, values: dict[int, str], samples: SampleNames) -> dict[
 def _label(path: Path, layout: Layout, others: Sequence[int], samples: SampleNames) -> int:
     """The first column, unless it only numbers the rows or places them on the genome."""
     keys, first = [column_key(name) for name in layout.header], _cells(layout, 0)
-    numbered = keys[0] in _NUMBERING and bool(first) and all(cell.isdigit() for cell in first)
+    counting = len(first) > 1 and counts_rows(first) and keys[0] not in _NAMING and "entrez" not in keys[0]
+    numbered = counting or (keys[0] in _NUMBERING and bool(first) and all(cell.isdigit() for cell in first))
     if not numbered and (keys[0] not in ANNOTATION_COLUMNS or keys[0] == "name"):
         return 0
     named = [place for place in others if keys[place] in (*_NAMING, "id", "name")]
@@ -114,7 +115,7 @@ def _label(path: Path, layout: Layout, others: Sequence[int], samples: SampleNam
         )
     if text := [place for place in others if keys[place] not in _NOT_VALUES]:
         return text[0]
-    if len(first) > 2 and first in ([str(n + start) for n in range(len(first))] for start in (0, 1)):
+    if counting and len(first) > 2:
         raise UserError(
             f"{path}: the first column only numbers the rows. Save the table with its genes' names, or head the "
             "column 'entrez_id' if these are Entrez IDs."

@@ -38,5 +38,9 @@ def clinical_rows(matrix: Matrix, clinical: Clinical, *, by_values: bool) -> set
     genes = [gene for gene in _GENES_NAMED_LIKE_OUTCOMES if not any(name.startswith(gene) for name in longer)]
     names = {name for name in names if name.upper() not in genes}
     names |= clinical.columns.get(matrix.source, set())
+    # Among symbols in capitals, a word such as "purity" that also heads a clinical column.
+    words = {name for name in clinical.patients if not name.isupper() and not any(map(str.isdigit, name))}
+    if sum(label.isupper() for label in matrix.features) > len(matrix.features) / 2:
+        names |= words
     named = {row for row, label in enumerate(matrix.features) if label in names}
     return named | _copies_of_outcomes(matrix, clinical) if by_values else named

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from hnsc_dist.errors import UserError
@@ -12,6 +13,7 @@ from hnsc_dist.readers.samples import is_barcode
 from hnsc_dist.readers.vocabulary import DAYS_IN
 
 CURATED, DISPUTED = "curated", "disputed"
+_TIMES = ("os_time", "death_time", "follow_up_time")
 _LONGEST_YEARS = 50
 _ENOUGH_TO_JUDGE = 10
 _LEAST_MEDIAN_DAYS = 100
@@ -101,6 +103,37 @@ def _with_one_time_column(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def _heard(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without what a curated row outranks. Curators saw the other rows, except for a death after their last date."""
+    patient, curated, dead = rows["patient"], rows[CURATED], rows["os_event"] == 1
+
+    def of_patient(values: pd.Series) -> pd.Series:
+        return values.groupby(patient).transform("max")
+
+    curated_until = of_patient(rows["os_time"].where(curated))
+    later_death = dead & (rows["death_time"] > curated_until) & ~of_patient(curated & dead)
+    outranked = of_patient(curated) & ~curated & ~later_death
+    rows = rows.copy()
+    rows.loc[outranked, list(_TIMES)] = np.nan
+    rows.loc[outranked & of_patient(curated & rows["os_event"].notna()), "os_event"] = np.nan
+    return rows
+
+
+def _observations(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Each row's `death_time` and `follow_up_time`, with a stated time counted as the one that its status implies."""
+    rows = rows.reindex(columns=["patient", "os_event", *_TIMES, CURATED, DISPUTED])
+    rows = rows.assign(**{flag: rows[flag].eq(True) for flag in (CURATED, DISPUTED)})
+    # A stated time outranks its row's raw dates. Where a curated one is blank, its curators found them unusable.
+    rows.loc[rows["os_time"].notna() | rows[CURATED], ["death_time", "follow_up_time"]] = np.nan
+    rows = _without_negatives(rows, _TIMES, "os", ledger)
+    stated, dead = rows["os_time"], rows["os_event"] == 1
+    placeholder = (rows["os_event"] == 0) & (rows["death_time"] == 0)
+    return rows.assign(
+        death_time=stated.where(dead).fillna(rows["death_time"].mask(placeholder)),
+        follow_up_time=stated.mask(dead).fillna(rows["follow_up_time"]),
+    )
+
+
 def overall_survival(rows: pd.DataFrame, ledger: Ledger) -> tuple[pd.Series, pd.Series]:
     """Days and status.
 
@@ -108,45 +141,39 @@ def overall_survival(rows: pd.DataFrame, ledger: Ledger) -> tuple[pd.Series, pd.
     says "alive" at a later time. For the living, the latest contact counts.
     """
     rows = _with_one_time_column(_with_dates_as_days(rows))
-    deaths_are_dated = "death_time" in rows
-    times = ["os_time", "death_time", "follow_up_time"]
-    rows = rows.reindex(columns=["patient", "os_event", *times, CURATED, DISPUTED])
-    curated = rows[CURATED].eq(True)
-    # A stated time outranks its row's raw dates. Where a curated one is blank, its curators found them unusable.
-    rows.loc[rows["os_time"].notna() | curated, times[1:]] = float("nan")
-    rows = _without_negatives(rows, times, "os", ledger)
-    patient, status = rows["patient"], rows["os_event"]
-    stated, contact = rows["os_time"], rows["follow_up_time"]
-    death = stated.where(status == 1).fillna(rows["death_time"].mask((status == 0) & (rows["death_time"] == 0)))
-    said = status.groupby(patient).agg(["min", "max"])
-    disputed = (said["min"] < said["max"]) | (rows[DISPUTED].eq(True) | ((status == 0) & (death > 0))).groupby(
-        patient
-    ).any()
+    deaths_are_dated, has_status = "death_time" in rows, "os_event" in rows
+    rows = _observations(rows, ledger)
+    disputed = rows[DISPUTED] | ((rows["os_event"] == 0) & rows["death_time"].notna())
+    disputed = disputed.groupby(rows["patient"]).any() | (rows.groupby("patient")["os_event"].nunique() > 1)
 
-    # Curators saw the other rows, except for a death that came after their last date.
-    curated_to = stated.where(curated).fillna(-1).where(curated).groupby(patient).transform("max")
-    curated_dead = (curated & (status == 1)).groupby(patient).transform("any")
-    later_death = (status == 1) & (death > curated_to) & ~curated_dead
-    has_status = (curated & status.notna()).groupby(patient).transform("any")
-    heard = curated | curated_to.isna() | later_death
-    status = status.where(heard | ~has_status)
-
-    def latest(values: pd.Series) -> pd.Series:
-        return values.where(heard).groupby(patient).max()
-
-    died_at, seen_at = latest(death), latest(stated.mask(status == 1).fillna(contact))
-    alive_at = latest(stated.fillna(contact).where(status == 0))
-    said_dead = status.groupby(patient).max()
-    dead = ((said_dead == 1) | (died_at.notna() & (died_at != alive_at))) & ~(alive_at > died_at)
-    alive = ~dead & (said_dead.notna() | (seen_at.notna() & deaths_are_dated & ~status.notna().any()))
+    rows = _heard(rows)
+    latest = (
+        rows.assign(
+            alive_time=rows["follow_up_time"].where(rows["os_event"] == 0),
+            unlabeled_time=rows["os_time"].where(rows["os_event"].isna()),
+        )
+        .groupby("patient")
+        .max()
+    )
+    died_at, seen_at, alive_at = latest["death_time"], latest["follow_up_time"], latest["alive_time"]
+    # Some tables copy the one time of the living into both columns.
+    dated_death = died_at.notna() & (died_at != alive_at)
+    dead = ((latest["os_event"] == 1) | dated_death) & ~(alive_at > died_at)
+    known = dead | latest["os_event"].notna()
+    if deaths_are_dated and not has_status:
+        known |= seen_at.notna()
     if not deaths_are_dated:
-        died_at = died_at.fillna(latest(stated.where(status.isna())))
+        # The status is in one file, and its time in another.
+        died_at = died_at.fillna(latest["unlabeled_time"])
+
     reason = "alive in one column and dead in another, or in another row; the status with the latest time is kept"
     _list(ledger, disputed, "merged", reason)
     _list(ledger, dead & died_at.isna(), "dropped", "dead, with no date of death")
     _list(ledger, dead & (seen_at > died_at), "merged", "a contact is dated after the death; the death's date is kept")
-    _list(ledger, death.where(heard).groupby(patient).nunique() > 1, "merged", "two dates of death; the later is kept")
-    return died_at.where(dead, seen_at), dead.astype(float).where(dead | alive)
+    _list(
+        ledger, rows.groupby("patient")["death_time"].nunique() > 1, "merged", "two dates of death; the later is kept"
+    )
+    return died_at.where(dead, seen_at), dead.astype(float).where(known)
 
 
 def require_follow_up_of_the_living(days: pd.Series, event: pd.Series, cells: Cells, *, has_status: bool) -> None:

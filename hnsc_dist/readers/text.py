@@ -202,12 +202,16 @@ def _lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
 
 
 def find_layout(
-    path: Path, *, known_columns: Collection[str] | Callable[[str], bool] = (), spaces: bool = False
+    path: Path,
+    *,
+    known_columns: Collection[str] = (),
+    is_header: Callable[[list[str]], bool] | None = None,
+    spaces: bool = False,
 ) -> Layout:
     """Find the delimiter and the header, past any title, comments and blank lines.
 
-    The header is the first line that names one of `known_columns`, or else the first that is as wide as the table.
-    With `spaces`, they too may separate the cells.
+    The header is the first line that names one of `known_columns` (or that `is_header`), or else the first that is as
+    wide as the table. With `spaces`, they too may separate the cells.
     """
     refuse_unread_kind(path)
     lines = _first_lines(path)
@@ -223,11 +227,11 @@ def find_layout(
     width = Counter(_filled_width(cells) for cells in reversed(plain.values())).most_common(1)[0][0]
     # The corner may be empty.
     wide = (n for n, cells in plain.items() if 1 + sum(map(bool, cells[1:])) >= max(width - 2, min(width, 2)))
-    is_known = known_columns if callable(known_columns) else lambda cell: column_key(cell) in known_columns
+    is_header = is_header or (lambda cells: any(column_key(cell) in known_columns for cell in cells))
     named = [
         number
         for number, cells in islice(rows.items(), _LINES_ABOVE_HEADER)
-        if sum(map(bool, cells)) >= min(width, 2) and any(map(is_known, cells[:200]))
+        if sum(map(bool, cells)) >= min(width, 2) and is_header(cells[:200])
     ]
     # cBioPortal repeats its column names in comments above the header; BioGRID's header starts with "#".
     start = min(named, key=lambda number: number not in plain, default=None) or next(wide, min(plain))

@@ -13,7 +13,7 @@ ENDPOINTS = ("os", "pfi", "pfs", "dss", "dfi")
 _SYNONYMS = {
     "os": "overall_survival",
     "pfi": "progression_free_interval",
-    "pfs": "progression_free_survival progression_free",
+    "pfs": "progression_free_survival progression_free progress_free_survival",
     "dss": "disease_specific_survival disease_specific",
     "dfi": "disease_free_interval disease_free_survival disease_free dfs",
     "survival": "surv",
@@ -28,7 +28,7 @@ _SYNONYMS = {
     "months": "mo mos mth mths",
     "years": "yr yrs",
     "id": "identifier",
-    "patient_id": "patient_id",
+    "patient_id": "patient_id pid pt_id",
     "sample_id": "sample_id",
     "sex": "gender",
     "tumor": "tumour neoplasm",
@@ -89,7 +89,7 @@ _FIELDS = {
 }
 _OUTCOME_WORDS = {
     *(*ENDPOINTS, "rfs", "efs", "mfs", "dmfs", "ttp", "survival", "time", "event", "status", "death", "alive", "vital"),
-    *("contact", "censor", "censored", "censoring", "relapse", "recurrence", "progression", "outcome", "response"),
+    *("contact", "cens", "censor", "censored", "relapse", "recurrence", "progression", "outcome", "response"),
     *DAYS_IN,
 }
 _CLINICAL_WORDS = {*_OUTCOME_WORDS, "age", "sex", "stage", "hpv", "responder"}
@@ -160,10 +160,10 @@ def is_identifier(name: str) -> bool:
 
 def is_clinical(name: str) -> bool:
     """Whether a feature of this name is an outcome or another fact about the patient, and so no gene."""
-    # Most genes and all probes have a digit, and a matrix may have a million.
-    if re.search(r"\d", name):
+    # Most genes and probes have a digit after a letter, and a matrix may have a million.
+    if re.search(r"[A-Za-z]-?\d|\|", name):
         return False
-    given = words(name)
+    given = frozenset(word for word in words(name) if not word[:1].isdigit())
     if given.isdisjoint(_CLINICAL_WORDS):
         return False
     if given & _OUTCOME_WORDS and given <= _OUTCOME_WORDS | {"free", "overall", "day", "month", "year", "tumor"}:

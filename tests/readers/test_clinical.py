@@ -49,6 +49,8 @@ def survival(patients, endpoint="os"):
         "b,alive,,900",
         "attrib_name,a,b / overall_survival,300,900 / status,1,0 / years_to_birth,50,60",
         "Study of 2024 /  / field,a,b / Vital status,dead,alive / OS (days),300,900",
+        "Table 1,,, / ,Survival,, / Patient,OS (days),OS status,arm / a,300,1,case / b,900,0,control",
+        "patient os_days os_event / a 300 1 / b 900 0",
         "os_days,os_event / a,300,1 / b,900,0",
         ",os_days,os_event / a,300,1 / b,900,0",
         '"patient" "os_days" "os_event" / "1" "a" 300 TRUE / "2" "b" 900 FALSE',
@@ -112,6 +114,7 @@ MANY = " / ".join(f"p{n},{n * 3.7:.1f},{n % 2}" for n in range(1, 30))
         ("id,sample_type / a,X7", {}, r"values: \{sample_type: \{X7: "),
         ("id,dx_date,death_date / a,01/02/2020,03/04/2021", {}, "dates: day first"),
         ("id,dx_date,death_date / a,2020-01-01,spring", {}, "'spring' is not a date"),
+        ("who,arm,os_days,os_event / a,case,300,1 / b,control,900,0", {}, "no column names the patient"),
         ("id,sex,Sex / a,f,m", {}, "has both 'sex' and 'Sex'"),
         (
             "id,vital_status,days_to_death / z,dead,99 / " + " / ".join(f"{n},alive," for n in "abcde"),

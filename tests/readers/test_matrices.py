@@ -41,6 +41,8 @@ def read(tmp_path):
         "X,name of it,1-a,b / 1,TP53,250,500 / 2,EGFR,750,500",
         "chr,start,end,gene,1-a,b / 17,1,9,TP53,250,500 / 7,1,9,EGFR,750,500",
         'gene,1-a,note,b,biotype / TP53,250,"p53, a guard",500,coding / EGFR,750,receptor,500,coding',
+        "num,gene_name,1-a,b / 1,TP53,250,500 / 2,EGFR,750,500",
+        "sample TP53 OS_5yr EGFR OS.time.1 / 1-a 250 1 750 90 / b 500 0 500 70",
         "b,1-a,gene / 500,250,TP53 / 500,750,EGFR",
         "``` / gene,1-a,b / TP53,250,500 / EGFR,750,500 / ```",
         ",1-a,b,symbol / 1,250,500,TP53 / 2,750,500,EGFR",

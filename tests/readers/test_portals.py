@@ -11,6 +11,7 @@ import pytest
 import hnsc_dist as hd
 from hnsc_dist.cube import describe
 from tests.conftest import read_tsv
+from tests.readers.test_cases import CASES
 
 PATIENTS = pd.DataFrame({"patient": ["a", "b", "c"]})
 
@@ -264,3 +265,13 @@ def test_a_lost_chunk_of_any_array_is_an_error(two_cancers, tmp_path):
     (cube / "clinical/os_event/c/0").unlink()
     with pytest.raises(hd.UserError, match="is missing"):
         hd.cohort(unread)
+
+
+def test_a_cbioportal_meta_file_names_the_panel_and_a_maf_its_sequenced_samples(cohort_of, file, tmp_path):
+    study = shutil.copytree(CASES / "cna_minus_one_and_a_half/portal", tmp_path / "portal")
+    file("portal/data_gene_panel.txt", "stable_id: SMALL\ngene_list: CDKN2A\tTP53\n")
+    file("portal/meta_cna.txt", (study / "meta_cna.txt").read_text() + "gene_panel: SMALL\n")
+    file("portal/data_mutations.txt", "#sequenced_samples: S1 S2\nsample\tgene\teffect\nS1\tTP53\tmissense\n")
+    cohort = cohort_of(study)
+    np.testing.assert_array_equal(cohort.copy_number, [[-2, 2], [-2, np.nan]])
+    np.testing.assert_array_equal(cohort.mutations.sel(gene="TP53"), [1, 0])

@@ -20,7 +20,7 @@ CLEAN = {"c__txt": CLINICAL, "e__txt": MATRIX, "m__txt": MAF}
 
 def contents(cube):
     return {
-        name: cube[name].to_dataset().compute().drop_vars("source_id", errors="ignore")
+        name: cube[name].to_dataset().compute().drop_vars(["source", "source_id"], errors="ignore")
         for name in ("clinical", "expression", "mutations")
     }
 
