@@ -64,13 +64,13 @@ def _clinical_notes(folder: Path, names: list[str]) -> list[str]:
     return _comment("\n".join([*notes, "values: {os_event: {1: alive, 2: dead}}"]), "  ")
 
 
-def _matrix_lines(layer: str, found: _Found, folder: Path) -> list[str]:
+def _matrix_lines(layer: str, found: _Found) -> list[str]:
     files = found[layer]
     if one_each := [name for name, kind in files.items() if kind.values == ONE_SAMPLE_EACH]:
         sheets = list(found["sample_sheet"])
         sheet = _paths("sample_sheet", sheets) if sheets else ["  # Add the cart's sample sheet: sample_sheet: FILE"]
         return [f"{layer}:", *_paths("path", one_each), "  scale: counts", *sheet]
-    best, *others = sorted(files, key=lambda name: (files[name].scale == "zscore", -(folder / name).stat().st_size))
+    best, *others = sorted(files, key=lambda name: (files[name].scale == "zscore", -files[name].columns))
     lines = [f"{layer}:", *_paths("path", [best])]
     if scale := files[best].scale:
         lines.append(f"  scale: {scale}  # A guess, since {files[best].values}. Check it: {_SCALES[layer]}.")
@@ -102,7 +102,7 @@ def _from_files(folder: Path) -> list[str]:
     else:
         lines.append("  path: YOUR_FILE  # None was found. It needs a row for each patient or sample.")
     for layer in _MATRICES:
-        lines += _matrix_lines(layer, found, folder) if found[layer] else []
+        lines += _matrix_lines(layer, found) if found[layer] else []
     if found["mutations"]:
         lines += ["mutations:", *_paths("path", list(found["mutations"]))]
         lines.append("  # For a gene panel, add its file, or genes off it count as wild type: panels: FILE")

@@ -1,7 +1,7 @@
 """What a file seems to hold, judged by its first rows. Only drafts of study files rest on this."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,7 @@ class Kind:
     scale: str | None = None
     values: str = ""
     """What the scale was judged by."""
+    columns: int = 0
 
 
 def _of_values(path: Path, names: list[str], values: np.ndarray) -> list[Kind]:
@@ -58,13 +59,17 @@ def _matrix(path: Path) -> list[Kind]:
     else:
         # Of several measures for each sample, the counts.
         columns = find_matrix_columns(path, layout, "counts", SampleNames({}, {}, {}))
+        if len(columns.ignored) > max(2, len(columns.values) / 2):
+            # Mostly text: more about the patients, or about genes or probes.
+            return [Kind("clinical")] if any(is_identifier(name) and name != "ID" for name in layout.header) else []
         layout, places = columns.layout, [place for place, name in columns.values.items() if not is_clinical(name)]
         names = [row[0] for row in layout.first_rows] + layout.header[:_ROWS_SAMPLED]
     rows = [row for row in layout.first_rows if not is_clinical(row[0])]
     cells = pd.Series(
         [row[place] for row in rows for place in places[:_ROWS_SAMPLED] if place < len(row)], dtype=object
     )
-    return _of_values(path, names, pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float))
+    values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
+    return [replace(kind, columns=len(places)) for kind in _of_values(path, names, values)]
 
 
 def _anndata(path: Path) -> list[Kind]:
@@ -97,7 +102,7 @@ def kinds_of(path: Path) -> list[Kind]:
         return [Kind("mutations")]
     if "symbol" in keys and ("hgnc_id" in keys or keys <= set(GENE_TABLE_COLUMNS)):
         return [Kind("knowledge.genes")]
-    if is_network(layout):
+    if is_network(find_layout(path, known_columns=("official_symbol_interactor_a",), spaces=True)):
         return [Kind("knowledge.interactions")]
     in_header = any(map(is_clinical, layout.header)) or all(map(is_identifier, layout.header))
     in_header &= column_key(layout.header[0]) not in FEATURE_COLUMNS
