@@ -1,10 +1,17 @@
 """Strict settings: an unknown key or a bad value is one message that says where it is and what would do."""
 
+from collections.abc import Sized
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from hnsc_dist.errors import UserError, suggest
+
+
+def require_equal_lengths(*lists: Sized) -> None:
+    """For a validator of a stored model."""
+    if len({len(values) for values in lists}) > 1:
+        raise ValueError("its lists differ in length, so the file is damaged.")
 
 
 class StrictModel(BaseModel):

@@ -6,8 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from hnsc_dist import __version__
+from hnsc_dist.contracts.model_file import model_bytes
 from hnsc_dist.contracts.result import Finding, Result, patients_left_out
 from hnsc_dist.contracts.scaling import FrozenScale, read_features
 from hnsc_dist.contracts.training import Bits, ProfileMarks, outcome_marks, shares_patients
@@ -18,7 +20,7 @@ from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.schema import ENDPOINTS, LAYERS
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Skipped, Unsupported, attempt, listing
-from hnsc_dist.settings import StrictModel
+from hnsc_dist.settings import StrictModel, require_equal_lengths
 from hnsc_dist.stats.evaluation import HORIZONS, YEAR, Evaluation
 from hnsc_dist.stats.held_out import validate
 from hnsc_dist.stats.outcome import risk_sets
@@ -36,6 +38,11 @@ class Baseline(StrictModel):
 
     days: list[float]
     hazard: list[float]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        require_equal_lengths(self.days, self.hazard)
+        return self
 
     @classmethod
     def fit(cls, risk: pd.Series, outcome: pd.DataFrame) -> Self:
@@ -116,7 +123,7 @@ class Model(StrictModel):
         --------
         >>> hd.load_model("published").save("model")
         """
-        (Folder(folder) / MODEL_FILE).write_bytes(self.model_dump_json(indent=1).encode())
+        (Folder(folder) / MODEL_FILE).write_bytes(model_bytes(self))
 
     def _misfits(self, cohort: Cohort, layer: str) -> pd.Index:
         scales, unit = [scale for scale in self.frozen_scales() if scale.layer == layer], self.units.get(layer)

@@ -4,13 +4,14 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.reductions import robust_scale
 from hnsc_dist.cube.schema import LAYERS
 from hnsc_dist.errors import Unsupported, listing
-from hnsc_dist.settings import StrictModel
+from hnsc_dist.settings import StrictModel, require_equal_lengths
 
 MOST_MISSING = 0.2
 AS_AVERAGE = "taken as the training average"
@@ -47,6 +48,11 @@ class FrozenScale(StrictModel):
     features: list[str]
     center: list[float]
     spread: list[float]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        require_equal_lengths(self.features, self.center, self.spread)
+        return self
 
     @classmethod
     def fit(cls, values: pd.DataFrame, layer: str = "expression") -> Self:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -160,3 +161,11 @@ def test_a_model_of_format_1_keeps_its_positive_patients_positive(tmp_path):
 def test_a_model_of_format_1_refuses_19_patients_in_another_unit(tmp_path):
     with pytest.raises(hd.Unsupported, match="another unit"):
         hd.load_model(CASES / "model").predict(case("tpm", tmp_path))
+
+
+def test_a_model_of_format_1_with_a_shortened_list_is_called_damaged(tmp_path):
+    content = json.loads((CASES / "model/model.json").read_text())
+    content["scale"]["center"].pop()
+    (tmp_path / "model.json").write_text(json.dumps(content))
+    with pytest.raises(hd.UserError, match="damaged"):
+        hd.load_model(tmp_path)
