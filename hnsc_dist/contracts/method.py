@@ -1,6 +1,6 @@
 """How a method declares itself. The pipeline, the command and the report know methods only through this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -26,6 +26,12 @@ class Reads:
     clinical: bool = True
     """Whether it reads more of the clinical table than each patient's cancer."""
     other_cohorts: bool = False
+
+    def among_layers(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.layers is None or name in self.layers]
+
+    def among_knowledge(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.knowledge is None or name in self.knowledge]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from hnsc_dist.cube import write
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline import analysis
-from hnsc_dist.pipeline.reading import PinnedCube, visible
+from hnsc_dist.pipeline.reading import PinnedCube
 from hnsc_dist.pipeline.records import POOLED, Job, Kind, Place, Record, Step
 from hnsc_dist.pipeline.registry import METHODS
 from hnsc_dist.pipeline.schedule import Node
@@ -65,8 +65,8 @@ def import_first(planned: list[Planned], store: StepStore) -> None:
 
 
 def _memory(cohort: Cohort, reads: Reads) -> float:
-    seen = visible(cohort, reads)
-    widest = max((seen.cube[layer].variables[layer].shape[1] for layer in seen.layers), default=0)
+    widths = (cohort.cube[layer].variables[layer].shape[1] for layer in reads.among_layers(cohort.layers))
+    widest = max(widths, default=0)
     largest_cancer = int(cohort.clinical["cancer"].value_counts().max())
     # A pooled step holds calls, of a byte each, and works on the values a cancer at a time.
     return _BASE_BYTES + _COPIES * max(4 * largest_cancer, len(cohort)) * min(widest, _MOST_FEATURES_HELD)
@@ -80,13 +80,13 @@ def ingest_step(sources: dict[str, Any]) -> Step:
 
 class _Planner:
     def __init__(self, cube: PinnedCube, cohort: Cohort, options: Mapping[str, dict[str, Any]], seed: int) -> None:
-        self._cube, self._options, self._seed = cube, options, seed
+        self._options, self._seed = options, seed
         self._cohorts = {cancer: cohort.within(cancer) for cancer in cohort.cancers}
         self._pools = len(self._cohorts) > 1
         if self._pools and POOLED in self._cohorts:
             raise UserError(f"'{POOLED}' names the results across cancers. Give that cancer another name.")
         self._cohorts |= {POOLED: cohort} if self._pools else {}
-        self._data: dict[tuple[str, Reads], tuple[dict[str, str], float]] = {}
+        self._digests = {scope: cube.digests(patients) for scope, patients in self._cohorts.items()}
         self.planned: dict[Place, Planned] = {}
 
     def add(self, method: Method[Any], scope: str) -> Step:
@@ -102,15 +102,12 @@ class _Planner:
                 if self._pools or not need.pooled:
                     needs[keyword] = self.add(METHODS[need.method], POOLED if need.pooled else scope)
         reads = (pooled or method).reads
-        if (scope, reads) not in self._data:
-            self._data[scope, reads] = self._cube.digests(cohort, reads), _memory(cohort, reads)
-        data, memory = self._data[scope, reads]
-        depends_on = data | {"settings": settings.model_dump(mode="json"), "seed": self._seed}
+        depends_on = self._digests[scope].of(reads) | {"settings": settings.model_dump(mode="json"), "seed": self._seed}
         depends_on |= _method_code(method.name) | {f"{keyword} step": step.key for keyword, step in needs.items()}
         self.planned[place] = Planned(
             Step(place, depends_on),
             cohort.cancers,
-            memory=memory + (0 if pooled else method.memory(cohort)),
+            memory=_memory(cohort, reads) + (0 if pooled else method.memory(cohort)),
             urgency=method.effort * len(cohort),
             needs={keyword: step.place for keyword, step in needs.items()},
         )
@@ -135,6 +132,6 @@ def plan_predictions(cube: PinnedCube, cohort: Cohort, model: Model, options: di
     planned = []
     for cancer in cohort.cancers:
         patients = cohort.within(cancer).with_duplicates()
-        step = Step(Place(Kind.ANALYSIS, cancer, model.method), cube.digests(patients, Reads()) | common)
+        step = Step(Place(Kind.ANALYSIS, cancer, model.method), cube.digests(patients).of(Reads()) | common)
         planned.append(Planned(step, [cancer], _memory(patients, Reads()), len(patients), model=model))
     return planned

@@ -51,31 +51,59 @@ class PinnedCube:
             raise
         seal.require_current(Folder(self.address))
 
-    def _digest_of_group(self, group: str) -> str:
-        seal = self._opened()[0]
-        if seal.checksums is None:
-            return self.identity
-        return digest({path: found for path, found in seal.checksums.items() if path.startswith(f"{group}/")})
-
-    def digests(self, patients: Cohort, reads: Reads) -> dict[str, str]:
-        """Of each thing that a step on these patients can read, under a name that a user would know it by."""
-        seen = visible(patients, reads)
-        cube, cancers = seen.cube, seen.cancers
-        data = {layer: digest([cube.attrs["digests"][layer].get(name) for name in cancers]) for layer in seen.layers}
-        samples = seen.samples[seen.samples["cancer"].isin(cancers)]
-        # Which of a patient's tumors is used depends on the other layers too.
-        for layer in seen.layers:
-            data[f"{layer} samples"] = digest(samples["left_out"][samples["layer"] == layer].tolist())
-        if reads.clinical:
-            data["clinical data"] = digest(seen.clinical.dropna(axis=1, how="all").to_csv())
-        else:
-            data["patients"] = digest(seen.clinical["cancer"].to_csv())
-        for name in cube["knowledge"].children if "knowledge" in cube.children else ():
-            data[f"knowledge.{name}"] = self._digest_of_group(f"knowledge/{name}")
-        if OTHER_COHORTS in cube.children:
-            data["other cohorts"] = self._digest_of_group(OTHER_COHORTS)
+    def digests(self, patients: Cohort) -> "Digests":
+        cube, cancers = patients.cube, patients.cancers
+        samples = patients.samples[patients.samples["cancer"].isin(cancers)]
+        layers = {
+            layer: {
+                layer: digest([cube.attrs["digests"][layer].get(name) for name in cancers]),
+                # Which of a patient's tumors is used depends on the other layers too.
+                f"{layer} samples": digest(samples["left_out"][samples["layer"] == layer].tolist()),
+            }
+            for layer in patients.layers
+        }
+        knowledge = cube["knowledge"].children if "knowledge" in cube.children else ()
         study = {key: value for key, value in cube.attrs["study"].items() if key not in _KEYS_OF_INGEST and value}
-        return data | {"study file": digest(study)}
+        return Digests(
+            layers,
+            knowledge={name: _digest_of_group(self, f"knowledge/{name}") for name in knowledge},
+            clinical=digest(patients.clinical.dropna(axis=1, how="all").to_csv()),
+            patients=digest(patients.clinical["cancer"].to_csv()),
+            other_cohorts=_digest_of_group(self, OTHER_COHORTS) if OTHER_COHORTS in cube.children else "",
+            study=digest(study),
+        )
+
+
+@dataclass(frozen=True)
+class Digests:
+    """Of all that a step on some patients could read."""
+
+    layers: dict[str, dict[str, str]]
+    knowledge: dict[str, str]
+    clinical: str
+    patients: str
+    other_cohorts: str
+    study: str
+
+    def of(self, reads: Reads) -> dict[str, str]:
+        """Each under a name that a user would know it by."""
+        data: dict[str, str] = {}
+        for layer in reads.among_layers(self.layers):
+            data |= self.layers[layer]
+        data |= {"clinical data": self.clinical} if reads.clinical else {"patients": self.patients}
+        data |= {f"knowledge.{name}": self.knowledge[name] for name in reads.among_knowledge(self.knowledge)}
+        if reads.other_cohorts and self.other_cohorts:
+            data["other cohorts"] = self.other_cohorts
+        return data | {"study file": self.study}
+
+
+@lru_cache(64)
+def _digest_of_group(pinned: PinnedCube, group: str) -> str:
+    """Of its files. In a cube without checksums, any change counts as one to every group."""
+    checksums, prefix = _open(pinned)[0].checksums, f"{group}/"
+    if checksums is None:
+        return pinned.identity
+    return digest({path: found for path, found in checksums.items() if path.startswith(prefix)})
 
 
 @lru_cache(1)
@@ -94,11 +122,11 @@ def visible(patients: Cohort, reads: Reads) -> Cohort:
     """Without what a method has not declared, so that its key cannot miss anything that it reads."""
     cube = patients.cube
     hidden = [OTHER_COHORTS] if OTHER_COHORTS in cube.children and not reads.other_cohorts else []
-    if reads.knowledge is not None and "knowledge" in cube.children:
-        hidden += [f"knowledge/{name}" for name in cube["knowledge"].children if name not in reads.knowledge]
+    knowledge = set(cube["knowledge"].children) if "knowledge" in cube.children else set()
+    hidden += [f"knowledge/{name}" for name in knowledge.difference(reads.among_knowledge(knowledge))]
     if hidden:
         cube = cube.copy()
         for path in hidden:
             cube[path].orphan()
-    rows = {layer: rows for layer, rows in patients.rows.items() if reads.layers is None or layer in reads.layers}
+    rows = {layer: patients.rows[layer] for layer in reads.among_layers(patients.rows)}
     return replace(patients, cube=cube, rows=rows)

@@ -78,7 +78,7 @@ class ReportPlan:
     def _data_of(self, scope: str) -> dict[str, str]:
         """As it is now. Nothing is known of a cancer that the cube lacks, or of which cancers a step pooled."""
         everyone = self.cube.everyone
-        return self.cube.digests(everyone.within(scope), EVERYTHING) if scope in everyone.cancers else {}
+        return self.cube.digests(everyone.within(scope)).of(EVERYTHING) if scope in everyone.cancers else {}
 
     def _report(self, records: list[Record]) -> Job:
         analyses = _of_kind(Kind.ANALYSIS, records)
