@@ -177,13 +177,19 @@ def _move_into_place(folder: Folder, seal: Seal) -> None:
     folder.remove_files(path for path, remove in zip(dropped, outdated, strict=True) if remove)
 
 
+def incoming_files(folder: Folder) -> list[str]:
+    return [
+        f"{name}/{path}" for name in filter(_INCOMING.fullmatch, folder.names()) for path in (folder / name).files()
+    ]
+
+
 def _remove_incoming(folder: Folder) -> None:
-    for name in filter(_INCOMING.fullmatch, folder.names()):
-        folder.remove_files(f"{name}/{path}" for path in (folder / name).files())
-        if folder.is_local:
-            for emptied, _, _ in os.walk((folder / name).path, topdown=False):
-                with suppress(OSError):
-                    Path(emptied).rmdir()
+    folder.remove_files(incoming_files(folder))
+    # On a disk, the files that have moved on leave their folders behind.
+    for name in filter(_INCOMING.fullmatch, folder.names() if folder.is_local else ()):
+        for emptied, _, _ in os.walk((folder / name).path, topdown=False):
+            with suppress(OSError):
+                Path(emptied).rmdir()
 
 
 def install(built: Path, folder: Folder) -> None:

@@ -6,6 +6,7 @@ Nothing here removes by pattern or by prefix: s3fs would read ``cube[12]`` as tw
 import hashlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -31,6 +32,8 @@ R = TypeVar("R")
 
 log = logging.getLogger(__name__)
 SET_ASIDE = "set-aside"
+# The name of a file while it is being written.
+DRAFT = re.compile(r"\.draft-[0-9a-f]{32}")
 _REQUESTS_AT_ONCE = 16
 _WAITS_AFTER_CONFLICT = (0.1, 0.2, 0.5, 1, 2, 4)
 _LONGEST_NAME = 255
@@ -153,7 +156,7 @@ class Folder:
 
     @contextmanager
     def _draft(self, content: bytes) -> Iterator[Path]:
-        draft = Path(self.path).with_name(f".{uuid.uuid4().hex}")
+        draft = Path(self.path).with_name(f".draft-{uuid.uuid4().hex}")
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content)

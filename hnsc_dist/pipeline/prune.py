@@ -12,8 +12,8 @@ from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline import format_1, runs
 from hnsc_dist.pipeline.runs import Manifest
 from hnsc_dist.pipeline.steps import STEPS, archive_name
-from hnsc_dist.sealed import ROOT, Seal
-from hnsc_dist.storage import Folder, Uri
+from hnsc_dist.sealed import ROOT, Seal, incoming_files
+from hnsc_dist.storage import DRAFT, Folder, Uri
 
 # What no run names may belong to one that is still going, or that will be resumed.
 UNCLAIMED_DAYS = 7
@@ -56,7 +56,8 @@ def _written_by_runs(steps: Folder, name: str, listed: list[str]) -> list[str]:
         inside = saved_batches(entry)
     else:
         record = _record(steps / f"{key}.json", key) or {}
-        inside = [*listed, *(record["files"] if record.get("prefix") == name else _cube_files(entry))]
+        inside = record["files"] if record.get("prefix") == name else _cube_files(entry)
+        inside = [*inside, *listed, *incoming_files(entry)]
     return [f"{name}/{path}" for path in set(inside).intersection(entry.files())]
 
 
@@ -100,12 +101,15 @@ def prune(out: Uri, *, keep: int) -> list[int]:
         for path, prefix in manifest.prefixes.items():
             listed[prefix].append(path)
     steps, cutoff = folder / STEPS, time.time() - UNCLAIMED_DAYS * 86_400
-    unwanted = [name for name in steps.names() if _ENTRY.fullmatch(name) and name not in wanted]
+    names = steps.names()
+    unwanted = [name for name in names if _ENTRY.fullmatch(name) and name not in wanted]
     files = {
         name: _written_by_runs(steps, name, listed[name])
         for name in unwanted
         if name in old or (steps / name).last_written() < cutoff
     }
+    drafts = [name for name in names if DRAFT.fullmatch(name) and (steps / name).last_written() < cutoff]
+    steps.remove_files(drafts)
     folder.remove_files(runs.manifest_path(manifest.number) for manifest in older)
     # Records go before the files that they name, so no run takes up a step that is half gone.
     for name in sorted(files, key=lambda name: not name.endswith(".json")):

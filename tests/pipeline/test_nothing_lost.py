@@ -140,14 +140,20 @@ def test_prune_removes_old_steps_and_nothing_of_the_users(ran):
     first = set((ran.out / "steps").iterdir())
     cube = next(path for path in (ran.out / "steps").iterdir() if (path / "zarr.json").exists())
     mine = ["align.sh", "scripts/plot.R", f"{'a' * 20}.json", f"{'a' * 20}-12345678.zip", f"{cube.name}/notes.txt"]
-    for name in mine:
-        (ran.out / "steps" / name).parent.mkdir(exist_ok=True)
+    of_killed_runs = [
+        f".draft-{'b' * 32}",
+        f"{'b' * 20}-batches/0-0.npz",
+        f"{'b' * 20}-12345678/.incoming-{'b' * 16}/x",
+    ]
+    for name in mine + of_killed_runs:
+        (ran.out / "steps" / name).parent.mkdir(parents=True, exist_ok=True)
         (ran.out / "steps" / name).write_text("mine")
     ran.lengthen_follow_up("LUSC")
     ran.run()
     age(ran.out)
     hd.prune(ran.out, keep=1)
     assert all((ran.out / "steps" / name).read_text() == "mine" for name in mine)
+    assert not list((ran.out / "steps").glob("*bbbbbbbb*"))
     assert list(files_of(cube, ".")) == ["notes.txt"] and len(first - set((ran.out / "steps").iterdir())) >= 4
     assert not {step for _, step in computed(ran.run())} - {"report"}
 
