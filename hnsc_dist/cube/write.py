@@ -69,7 +69,7 @@ def _write_layer(layer: schema.Layer, aligned: AlignedLayer, store: Path) -> dic
     rows = {cancer: slice(at[0], at[-1] + 1) for cancer, at in samples.groupby("cancer").indices.items()}
     genes = "\n".join([*aligned.attrs.values(), *aligned.features])
     described = samples if aligned.spectrum is None else samples.join(aligned.spectrum)
-    digests = {cancer: hashlib.sha256((genes + described[own].to_csv()).encode()) for cancer, own in rows.items()}
+    digests = {cancer: hashlib.sha256((genes + described[span].to_csv()).encode()) for cancer, span in rows.items()}
     if aligned.variants is not None:
         variants = numbered_variants(aligned.variants, samples.index, aligned.features)
         _write_group(variant_dataset(variants), store, schema.VARIANTS)

@@ -45,7 +45,7 @@ def load_model(where: Uri) -> Model:
             if path.endswith(MODEL_FILE) and not path.startswith("steps/")
         ]
         raise UserError(
-            f"{where}: no model is there. Name a folder such as {listing(below, 3) or 'OUT/models/HNSC/gene_pairs'}."
+            f"{where}: no model is there. Name a folder such as {listing(below, 3) or 'OUT/models/CANCER/METHOD'}."
         )
     try:
         content = json.loads(file.read_bytes())

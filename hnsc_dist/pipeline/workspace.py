@@ -185,11 +185,11 @@ def workspace(
         elsewhere = Folder(stack.enter_context(tempfile.TemporaryDirectory())) / "cube" if read_only else None
         with study_or_none(source) as study:
             work.cube = PinnedCube.at(work.ingested(study, elsewhere) if study else Folder(str(source)))
-        log.info("%s\n", understood(work.cube.everyone.cube))
         work.cohort = cohort(work.cube.everyone.cube, cancers) if cancers else work.cube.everyone
         if not len(work.cohort):
             raise UserError(
                 f"{source_name(source)}: no patient has a tumor sample. 'hnsc-dist info' on its cube says why."
             )
+        log.info("%s\n", understood(work.cohort.cube))
         work.study = study.model_dump() if study else work.cohort.cube.attrs["study"]
         yield work
