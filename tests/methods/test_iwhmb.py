@@ -1,3 +1,5 @@
+import shutil
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -55,13 +57,13 @@ def test_linear_svr_reaches_scikit_learns_objective(samples, predictors, x_scale
     y = y_scale * (x @ rng.normal(0, 0.2, (predictors, 6)) + rng.normal(5, 1, (samples, 6)))
     fit = hd.stats.linear_svr(x, y[::-1])
 
-    def objective(own, coef, intercept):
-        return coef @ coef / 2 + (np.abs(own - x @ coef - intercept) - 0.1).clip(0).sum()
+    def objective(target, coef, intercept):
+        return coef @ coef / 2 + (np.abs(target - x @ coef - intercept) - 0.1).clip(0).sum()
 
-    for name, own in y.items():
-        exact, ours = SVR(kernel="linear").fit(x, own), fit.sel(target=name)
-        best = objective(own, exact.coef_[0], exact.intercept_[0])
-        assert objective(own, ours["coef"].to_numpy(), ours["intercept"].item()) <= 1.001 * best
+    for name, target in y.items():
+        exact, ours = SVR(kernel="linear").fit(x, target), fit.sel(target=name)
+        best = objective(target, exact.coef_[0], exact.intercept_[0])
+        assert objective(target, ours["coef"].to_numpy(), ours["intercept"].item()) <= 1.001 * best
 
 
 def burden_of(cohort):
@@ -80,6 +82,12 @@ def test_a_cancer_without_expression_gets_scores_and_subtypes_and_a_reason(panca
     result = hd.iwhmb.run(pancan.within("SARC"))
     assert result.scores.shape[1] == 50 and result.patients["group"].nunique() > 1
     assert "tumors with expression" in result.related.reason
+    assert result.subtypes.grade == "artifact" and not result.patients["stable"].any()
+
+
+def test_one_mutation_in_a_small_set_makes_no_subtype(pancan):
+    subtypes = hd.iwhmb.run(pancan.within("KIRP")).subtypes
+    assert not subtypes.stable and "WNT_BETA_CATENIN" in subtypes.follows
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +136,7 @@ def test_deconvolution_stemness_and_exposures_recover_what_was_mixed():
     np.testing.assert_allclose(tumor_scores.stemness(expression, profiles[0]), expected)
     signatures = pd.DataFrame(rng.dirichlet(np.full(96, 0.2), 4).T, CONTEXTS)
     spectrum = pd.DataFrame(
-        [rng.multinomial(5000, own) for own in shares.to_numpy() @ signatures.T.to_numpy()], columns=CONTEXTS
+        [rng.multinomial(5000, mixture) for mixture in shares.to_numpy() @ signatures.T.to_numpy()], columns=CONTEXTS
     )
     np.testing.assert_allclose(tumor_scores.exposures(spectrum, signatures), shares, atol=0.04)
 
@@ -161,10 +169,16 @@ def test_contexts_come_from_the_maf_or_a_genome_and_a_wrong_build_is_refused(tmp
 
 
 @pytest.mark.parametrize("setting", ["confirm_in: secnd", "predictors: [PATHWAY_X]"])
-def test_a_mistyped_name_is_an_error_and_not_a_skipped_step(two_cancers, setting):
+def test_a_mistyped_name_is_an_error_and_not_a_skipped_step(two_cancers, tmp_path, setting):
     with pytest.raises(hd.UserError, match=setting.partition(":")[0]) as raised:
         hd.iwhmb.run(two_cancers.cohort.within("HNSC"), **yaml.safe_load(setting))
     assert not isinstance(raised.value, hd.Unsupported)
+    study = shutil.copytree(two_cancers.folder / "study", tmp_path / "study") / "study.yaml"
+    study.write_text(
+        yaml.safe_dump(yaml.safe_load(study.read_text()) | {"methods": {"iwhmb": yaml.safe_load(setting)}})
+    )
+    with pytest.raises(hd.UserError, match=setting.partition(":")[0]):
+        hd.run(study, tmp_path / "out", methods=["iwhmb"])
 
 
 def test_a_gene_off_the_panel_is_not_wild_type():
@@ -184,7 +198,10 @@ def test_a_gene_off_the_panel_is_not_wild_type():
 
 def test_on_a_real_panel_scores_follow_mutation_count_less_and_carriers_are_no_subtypes(shared, tmp_path):
     study = {"cbioportal": shared / "data/native/cbioportal/hnc_mskcc_2016"}
-    study["knowledge"] = {"pathways": shared / "data/genesets/hallmark.v7.0.symbols.gmt"}
+    study["knowledge"] = {
+        "pathways": shared / "data/genesets/hallmark.v7.0.symbols.gmt",
+        "interactions": shared / "data/networks/string_v12_score800.tsv.gz",
+    }
     result = hd.iwhmb.run(hd.cohort(hd.ingest(study, tmp_path / "cube")))
     count = result.counts["variants"].rank()
     raw, scored = (table.rank().corrwith(count).abs().median() for table in (result.burden.whmb, result.scores))

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field, InstanceOf
 
 from hnsc_dist.annotation.describe import Describer, enriched_sets
+from hnsc_dist.annotation.lookalikes import Suspect
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.result import genes_left_out, patients_left_out
@@ -79,15 +80,20 @@ def check(cohort: Cohort, settings: Settings, others: Collection[str] | None = N
             raise UserError(f"predictors names '{name}', which is not a gene set. {suggest(name, known)}")
 
 
-def _subtypes(scored: pd.DataFrame, describer: Describer, options: "Options") -> Subtypes:
+def _subtypes(burden: Burden, mutated_genes: pd.Series, describer: Describer, options: "Options") -> Subtypes:
+    # One mutation in a small set makes its score jump, so its carriers are a clump in any cohort.
+    suspects = [
+        Suspect("having any mutation in", (burden.whmb > 0).astype(float)),
+        Suspect("mutation burden", mutated_genes.astype(float)),
+    ]
     subtypes = find_subtypes(
-        scored,
+        burden.complete,
         describer.outcome,
         k=options.k,
         algorithm=options.clustering,
         seed=options.seed,
         like=None if options.earlier is None else options.earlier.set_index("patient")["group"],
-        explain=describer.lookalikes(of_mutations=True),
+        explain=describer.lookalikes(*suspects, of_mutations=True),
     )
     refuse_batches(describer.cohort, subtypes.groups)
     return subtypes
@@ -150,7 +156,9 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         raise Unsupported("No gene of the 'pathways' is mutated. Check that the identifiers match.")
     burden, weighting = _burden(cohort, mutated, sets, settings)
     scored, sequenced, describer = burden.complete, cohort.having("mutations"), Describer(cohort)
-    subtypes = attempt(_subtypes, scored, describer, options)
+    scored_genes = mutated.columns.isin(sets["gene"][sets["set"].isin(scored.columns)])
+    mutated_genes = (mutated.loc[:, scored_genes] > 0).sum(axis=1)
+    subtypes = attempt(_subtypes, burden, mutated_genes, describer, options)
 
     related, notes = attempt(related_genes, cohort, burden, settings, seed), []
     if settings.confirm_in and related and len(related.names):
@@ -165,17 +173,14 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         for name, patients in {"this cohort": cohort, **others}.items()
         if "response" in patients.clinical.dropna(axis=1, how="all")
     }
-    scored_genes = mutated.columns.isin(sets["gene"][sets["set"].isin(scored.columns)])
-    counts = {
-        "variants": sequenced["mutations"]["variants"].to_numpy(),
-        "genes_in_sets": (mutated.loc[:, scored_genes] > 0).sum(axis=1),
-    }
     return IwhmbResult(
         settings=settings,
         burden=burden,
         weighting=weighting,
         on_panels=int(on_panels(cohort).sum()),
-        counts=pd.DataFrame(counts),
+        counts=pd.DataFrame(
+            {"variants": sequenced["mutations"]["variants"].to_numpy(), "genes_in_sets": mutated_genes}
+        ),
         clinical=sequenced.clinical,
         associations=associations(scored, cohort, seed),
         subtypes=subtypes,
