@@ -17,6 +17,16 @@ def q_values(p: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     return np.minimum(q, 1)
 
 
+def adaptive_q_values(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted Benjamini-Hochberg, times the share of the weight that rests on true nulls.
+
+    That share is estimated from the p-values above a half (Storey; with weights, Ramdas et al. 2019). Good weights put
+    much on real effects, and the plain procedure would then be too strict by that much. No q is below its own p.
+    """
+    null_share = (weights.max() + weights[p > 0.5].sum()) / (0.5 * weights.sum())
+    return np.maximum(q_values(p * min(null_share, 1), weights), p)
+
+
 def empirical_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     """The chance of a statistic at least as large. The observed one counts as a draw, so p is never 0."""
     ordered = np.sort(null, axis=None)
