@@ -10,14 +10,15 @@ from hnsc_dist.datasets.patients import Patients
 
 _ALTERING = {"Missense_Mutation": 0.82, "Nonsense_Mutation": 0.08, "Frame_Shift_Del": 0.06, "Splice_Site": 0.04}
 _SILENT_SHARE = 0.25
-_HYPERMUTATED_SHARE = 0.015
+_HYPERMUTATED_BURDEN = 8
 
 
 def mutations(genome: Genome, patients: Patients, rng: np.random.Generator) -> pd.DataFrame:
     """`tumor`, `gene` and `effect`. Passengers fall on genes by length, and their number has a long tail."""
     tumors, genes = len(patients.table), len(genome.names)
     typical = max(8, genes / 170)
-    burden = rng.lognormal(np.log(typical), 0.8, tumors) * np.where(rng.random(tumors) < _HYPERMUTATED_SHARE, 10, 1)
+    usual = np.where(patients.table["hypermutated"], _HYPERMUTATED_BURDEN, np.exp(0.7 * patients.table["exposure"]))
+    burden = typical * usual * rng.lognormal(0, 0.4, tumors)
     carriers = np.repeat(np.arange(tumors), np.ceil(burden.clip(max=genes / 2)).astype(int))
     parts = [np.c_[carriers, rng.choice(genes, len(carriers), p=genome.length / genome.length.sum())]]
 

@@ -1,6 +1,7 @@
 """A simulated genome, the roles planted in it, and the networks and gene sets that describe them."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ NEIGHBORS = 6
 CHROMOSOMES = 22
 MIN_GENES = 300
 _PATHWAYS = 20
+# Like TTN and MUC16: one gene in so many is this many times the usual length.
+_LONG_GENE_IN, _LONG_GENE = 150, 15
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,11 @@ def plant_genome(genes: int, rng: np.random.Generator) -> Genome:
         return [np.sort(np.fromiter(free, int, size)) for _ in range(number)]
 
     large = max(1, genes // 7000)
-    return Genome(
+    length = rng.lognormal(0, 0.7, genes)
+    genome = Genome(
         names=np.array([f"GENE{number:0{len(str(genes))}}" for number in range(1, genes + 1)], dtype=object),
         chromosome=chromosome,
-        length=rng.lognormal(0, 0.7, genes),
+        length=length,
         drivers=drivers,
         locus=locus,
         targets=groups(count, sized(20, 8) * large),
@@ -80,6 +84,8 @@ def plant_genome(genes: int, rng: np.random.Generator) -> Genome:
         bridges=groups(1, sized(10, 3))[0],
         risk_genes=groups(1, sized(100, 10) * large)[0],
     )
+    length[np.fromiter(islice(free, genes // _LONG_GENE_IN), int)] = _LONG_GENE
+    return genome
 
 
 def _within(group: np.ndarray, per_gene: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,12 +10,17 @@ from hnsc_dist.datasets.genome import EFFECTIVE_PATHWAYS, SUBNETWORKS, SUBTYPES,
 
 _PENETRANCE = 0.9
 _ACTIVE_WITHOUT_ALTERATION = 0.06
+_IN_MOST_TUMORS = 0.8
+_HYPERMUTATED = 0.06
 
 
 @dataclass(frozen=True)
 class Patients:
     table: pd.DataFrame
-    """`cancer`, `subtype`, `subnetwork`, `risk_class` and `hpv`, by patient."""
+    """`cancer`, `subtype`, `subnetwork`, `risk_class`, `hpv`, `exposure` and `hypermutated`, by patient.
+
+    Exposure, like smoking, and hypermutation each raise the number of passengers and have an expression program.
+    """
     altered: np.ndarray
     active: np.ndarray
     immune_high: np.ndarray
@@ -35,6 +40,8 @@ def plant_patients(genome: Genome, tumors: int, cancers: int, rng: np.random.Gen
     home = genome.drivers["subtype"].to_numpy()
     frequency = np.where(home < 0, rng.uniform(0.08, 0.25, len(home)), np.where(home == subtype[:, None], 0.45, 0.03))
     frequency = frequency * rng.lognormal(0, 0.25, (cancers, len(home)))[cancer]
+    # Like IDH1 in glioma. A small genome has only the subtypes' drivers.
+    frequency[:, np.flatnonzero(home < 0)[:1]] = _IN_MOST_TUMORS
     altered = rng.random(frequency.shape) < frequency
     active = rng.random(altered.shape) < np.where(altered, _PENETRANCE, _ACTIVE_WITHOUT_ALTERATION)
     pathway_hits = rng.poisson(1.0, (tumors, EFFECTIVE_PATHWAYS))
@@ -51,6 +58,8 @@ def plant_patients(genome: Genome, tumors: int, cancers: int, rng: np.random.Gen
     other_causes = rng.standard_normal(pathway_hits.shape)
     # The first pathway's genes also follow the first immune module, to which the bridge genes link them.
     other_causes[:, 0] = 2 * immune_high[:, 0]
+    table["exposure"] = rng.standard_normal(tumors).round(3)
+    table["hypermutated"] = rng.random(tumors) < _HYPERMUTATED
     return Patients(table, altered, active, immune_high, pathway_hits, pathway_hits - 1 + other_causes)
 
 

@@ -11,6 +11,7 @@ from hnsc_dist.datasets.patients import Patients
 
 _FACTORS = 12
 _NORMAL_SPREAD = 0.7
+_MUTAGEN_EFFECTS, _MUTAGEN_GENES = (0.45, 1.0), 0.15
 
 
 def _planted_programs(
@@ -52,10 +53,14 @@ def expression(
     factors = rng.standard_normal((_FACTORS, tumors + len(normals)), np.float32)
     factors[:, tumors:] *= _NORMAL_SPREAD
     effects, levels = _planted_programs(genome, patients, rng)
+    # Like smoking's, the programs that go with burden are mild, and spread over many genes.
+    mutagens, loading_rng = patients.table[["exposure", "hypermutated"]].to_numpy(np.float32).T, rng.spawn(1)[0]
+    loadings = loading_rng.normal(0, _MUTAGEN_EFFECTS, (len(genome.names), 2))
+    loadings *= loading_rng.random(loadings.shape) < _MUTAGEN_GENES
     for genes in blocks:
         size = genes.stop - genes.start
         values = _background(size, factors, np.r_[cancer, cancer[normals]], rng)
-        values[:, :tumors] += effects[genes] @ levels
+        values[:, :tumors] += effects[genes] @ levels + loadings[genes].astype(np.float32) @ mutagens
         yield np.maximum(values + rng.normal(8, 1.8, (size, 1)).astype(np.float32), 0)
 
 
