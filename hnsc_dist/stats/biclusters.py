@@ -36,9 +36,9 @@ def _co_membership(runs: slice, x: np.ndarray, seeds: int, two_sided: bool, seed
         strength = (robustness * (robustness > np.repeat(chance, seeds)))[:, None] * (rows != 0)
         best, found = strength.argmax(axis=0), strength.max(axis=0) > 0
         # Standardizing can put rows with no entry in common at opposite ends of one module: those are not together.
-        own = (columns[best] != 0) & (x != 0)
-        partners = (rows[best] != 0) & (own @ (x != 0).T.astype(float) >= own.sum(axis=1, keepdims=True) / 2)
-        together[found] += np.hstack([partners, own])[found]
+        entries = (columns[best] != 0) & (x != 0)
+        partners = (rows[best] != 0) & (entries @ (x != 0).T.astype(float) >= entries.sum(axis=1, keepdims=True) / 2)
+        together[found] += np.hstack([partners, entries])[found]
     return together
 
 
@@ -48,7 +48,30 @@ def bicluster(
     """The bicluster of each row and of each column: 1 for the one with most rows, 0 for none.
 
     Rows that share a module in half of the runs form a bicluster, and a column joins the one whose rows it is with
-    most often, if that is half of the time. A run tries `seeds` starts at each of 25 pairs of thresholds.
+    most often, if that is half of the time.
+
+    Parameters
+    ----------
+    x
+        A signed matrix, such as drivers by targets.
+    runs
+        Runs in the consensus.
+    seeds
+        Starts in each run, at each of 25 pairs of thresholds.
+    two_sided
+        Whether a bicluster may hold negative entries as well as positive ones.
+    seed
+        Of the starts.
+
+    Returns
+    -------
+    Two Series, for the rows and for the columns.
+
+    Examples
+    --------
+    >>> rows, columns = hd.stats.bicluster(np.kron(np.eye(4), np.ones((2, 10))), runs=5)
+    >>> int(rows.nunique())
+    4
     """
     frame = as_frame(x)
     require_finite(frame)
