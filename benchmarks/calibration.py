@@ -4,7 +4,6 @@ Only the steps that give a p-value are run, with one repeat of the folds. The pa
 ``protocol: paper``, and takes the in-sample test that the paper reports.
 """
 
-import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import hnsc_dist as hd
+from benchmarks.harness import SHARED
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.methods.autoencoder.classes import Training, high_risk, prognostic_points
@@ -26,7 +26,7 @@ from hnsc_dist.methods.iwhmb.associations import associations
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS
 from hnsc_dist.stats.survival import logrank_p
 
-HNSC = Path(os.environ.get("HNSC_DIST_SHARED", Path(__file__).parents[2] / "shared"), "studies/hnsc.yaml")
+HNSC = SHARED / "studies/hnsc.yaml"
 OUTCOMES = ["os_days", "os_event", "pfi_days", "pfi_event"]
 
 

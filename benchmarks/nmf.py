@@ -9,7 +9,8 @@ from sklearn.decomposition import NMF
 
 import hnsc_dist as hd
 from benchmarks.harness import compare, timed
-from hnsc_dist.stats.nmf import fit_resamples, quantile_normalize
+from hnsc_dist.stats.consensus import subsets
+from hnsc_dist.stats.nmf import fit_subsets, quantile_normalize
 
 _PEER_FITS = 10
 
@@ -28,7 +29,8 @@ def main(quick):
     x, resamples = smoothed_mutations(113, 13_588), 100 if quick else 1000
     hd.stats.nmf_consensus(x, [3], resamples=2)
     _, seconds = timed(hd.stats.nmf_consensus, x, [3], resamples=resamples)
-    drawn, w, h = fit_resamples(3, slice(0, _PEER_FITS), x.astype(np.float32, order="C"), 0.9, 0)
+    drawn = subsets(len(x), _PEER_FITS, 0.9, 0)[:_PEER_FITS]
+    w, h = fit_subsets(3, slice(0, _PEER_FITS), x.astype(np.float32, order="C"), drawn, 0)
     ours = np.mean([np.linalg.norm((x - w[fit].T @ h[fit])[rows]) ** 2 for fit, rows in enumerate(drawn)])
     with warnings.catch_warnings(action="ignore"):
         losses, peer = timed(

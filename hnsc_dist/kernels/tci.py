@@ -91,23 +91,19 @@ def count_both(sgas: Sgas, block: np.ndarray, both: np.ndarray) -> None:
 
 
 @kernel
-def global_drivers(sgas: Sgas, both: np.ndarray, hits: np.ndarray, association: np.ndarray) -> np.ndarray:
-    """The best single cause of each DEG. Each SGA's positive log Bayes factors are added to `association`."""
+def global_drivers(sgas: Sgas, both: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """The best single cause of each DEG."""
     tumors, table = len(sgas.tumor_a0), sgas.log_factorial
     best = np.array([sgas.population_a0 + _a0_score(sgas, count, tumors) for count in hits])
-    no_cause = np.array([_log_beta(table, count, tumors - count) for count in hits])
     drivers = np.full(len(hits), A0)
     for h in range(len(both)):
         carriers, prior, row = sgas.carrier_start[h + 1] - sgas.carrier_start[h], sgas.log_weight[h], both[h]
-        total = 0.0
         for lane in range(len(hits)):
             count = np.int64(row[lane])
             score = _two_groups(table, count, carriers, hits[lane], tumors)
             admissible = _raises_rate(count, carriers, hits[lane], tumors)
-            total += max(score - no_cause[lane], 0.0) * admissible
             if (prior + score > best[lane]) & admissible:
                 best[lane], drivers[lane] = prior + score, h
-        association[h] += total
     return drivers
 
 
@@ -199,13 +195,13 @@ def top_causes(
             top, weight, total = _top_cause(tagged, altered, tumor_a0[t] * a0, mask)
             if total < _UNDERFLOW:
                 # This tumor lacks the cohort's strong causes: weigh its own against the best of them.
-                own = max(a0_score, _largest(score[altered]))
-                if own == -np.inf:
+                best = max(a0_score, _largest(score[altered]))
+                if best == -np.inf:
                     top, weight, total = A0, 1.0, 1.0
                 else:
                     for h in altered:
-                        rescaled[h] = _tagged(exp(score[h] - own), h, mask)
-                    top, weight, total = _top_cause(rescaled, altered, tumor_a0[t] * np.exp(a0_score - own), mask)
+                        rescaled[h] = _tagged(exp(score[h] - best), h, mask)
+                    top, weight, total = _top_cause(rescaled, altered, tumor_a0[t] * np.exp(a0_score - best), mask)
             cause[event], posterior[event] = top, weight / total
     return tumor[:events], cause, posterior
 
@@ -227,23 +223,3 @@ def log_bayes_factors(sgas: Sgas, both: np.ndarray, hits: np.ndarray) -> np.ndar
         for lane in range(len(hits)):
             factors[h, lane] = _log_bayes_factor(sgas, h, np.int64(both[h, lane]), hits[lane])
     return factors
-
-
-@kernel
-def add_evidence(
-    sgas: Sgas, both: np.ndarray, hits: np.ndarray, cause: np.ndarray, posterior: np.ndarray, evidence: np.ndarray
-) -> None:
-    """Add each positive log Bayes factor to its SGA, weighted by the mean posterior of that SGA's wins of the DEG."""
-    wins = np.zeros(len(evidence) + 1, np.int32)
-    first = 0
-    for lane in range(len(hits)):
-        causes = cause[first : first + hits[lane]]
-        for h in causes:
-            wins[h] += 1
-        for offset, h in enumerate(causes):
-            if h != A0:
-                factor = _log_bayes_factor(sgas, h, np.int64(both[h, lane]), hits[lane])
-                evidence[h] += max(factor, 0.0) * posterior[first + offset] / wins[h]
-        for h in causes:
-            wins[h] = 0
-        first += hits[lane]

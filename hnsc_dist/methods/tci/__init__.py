@@ -3,9 +3,9 @@
 from hnsc_dist.methods.tci.analysis import run
 from hnsc_dist.methods.tci.declaration import METHOD
 from hnsc_dist.methods.tci.discovery import discover
+from hnsc_dist.methods.tci.driver_tables import Discovery
 from hnsc_dist.methods.tci.inference import infer
 from hnsc_dist.methods.tci.model import TciModel as Model
-from hnsc_dist.methods.tci.pooled import Discovery
 from hnsc_dist.methods.tci.result import TciResult
 from hnsc_dist.methods.tci.settings import Settings
 

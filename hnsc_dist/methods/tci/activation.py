@@ -1,8 +1,9 @@
-"""Whether each driver's protein is active in each tumor, judged by its targets, and whether to believe it."""
+"""The paper's activation states, by an EM over each driver's targets, and the groups in which a state is common."""
 
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.kernels import mixtures
 from hnsc_dist.methods.tci.settings import Settings
@@ -13,9 +14,7 @@ from hnsc_dist.stats.fdr import q_values
 MIN_TARGETS = 3
 MIN_ALTERED = 5
 CONTROLS = 39
-# Targets with a small part of the best ones' evidence mostly follow something that merely goes with the driver.
-_SHARE_OF_BEST = 1 / 3
-_MOST_TARGETS = 100
+NOT_FITTED = f"not fitted: it needs {MIN_TARGETS} targets, and {LEAST_IN_MEAN} tumors with and without it"
 _MOST_LEVELS = 6
 _STATUS = {
     mixtures.CONVERGED: "",
@@ -37,7 +36,7 @@ class StateModel(StrictModel):
         return np.asarray(sum(self.constant) + values @ self.linear + values**2 @ self.squared)
 
 
-def _agreement(log_odds: np.ndarray, altered: np.ndarray) -> np.ndarray:
+def agreement(log_odds: np.ndarray, altered: np.ndarray) -> np.ndarray:
     """Each model's AUC for telling altered from unaltered tumors."""
     carriers = altered.sum(axis=1)
     return ((ranks(log_odds.T).T * altered).sum(axis=1) - carriers * (carriers + 1) / 2) / (
@@ -45,23 +44,14 @@ def _agreement(log_odds: np.ndarray, altered: np.ndarray) -> np.ndarray:
     )
 
 
-def _most_faithful(genes: np.ndarray, altered: np.ndarray, by_gene: np.ndarray, clamp: bool) -> np.ndarray:
-    """The strongest 10, 20 or all targets, whichever agree best with the alteration: weak ones pull the EM astray."""
-    choices = [genes[:size] for size in (10, 20, len(genes))]
-    odds = np.vstack([mixtures.fit_states(by_gene, own[None], altered[None], clamp)[0] for own in choices])
-    return choices[_agreement(odds, np.tile(altered, (len(choices), 1))).argmax()]
-
-
 def _fit_driver(
     job: tuple[int, np.ndarray, np.ndarray, np.ndarray],
     by_gene: np.ndarray,
     unit: np.ndarray,
     clamp: bool,
-    trim: bool,
     seed: int,
 ) -> tuple[np.ndarray, dict[str, object]]:
     number, genes, altered, others = job
-    genes = _most_faithful(genes, altered, by_gene, clamp) if trim else genes
     rng, size = random_stream(seed, "activation", number), len(genes)
     random_genes = np.array([rng.choice(others, size, replace=len(others) < size) for _ in range(CONTROLS)])
     # Targets were picked for going with the alteration, so a sham alteration gets to pick its own too.
@@ -69,13 +59,13 @@ def _fit_driver(
     sham_genes = np.argpartition(-np.abs(shams.astype(np.float32) @ unit), size - 1, axis=1)[:, :size]
     starts = np.vstack([np.tile(altered, (1 + CONTROLS, 1)), shams])
     log_odds, terms, status = mixtures.fit_states(by_gene, np.vstack([genes, random_genes, sham_genes]), starts, clamp)
-    agreement = _agreement(log_odds, starts)
-    controls = agreement[1:].reshape(2, CONTROLS)
-    p = float((1 + (controls >= agreement[0]).sum(axis=1)).max() / (1 + CONTROLS))
+    areas = agreement(log_odds, starts)
+    controls = areas[1:].reshape(2, CONTROLS)
+    p = float((1 + (controls >= areas[0]).sum(axis=1)).max() / (1 + CONTROLS))
     flag = _STATUS[status[0]] or ("no better than the controls" if p > 0.05 else "")
     row = {
         "targets_used": size,
-        "agreement": agreement[0],
+        "agreement": areas[0],
         "random_targets": controls[0].mean(),
         "sham_alteration": controls[1].mean(),
         "p": p,
@@ -90,23 +80,17 @@ def fit_activation(
     """A model for each driver that allows one, and a row of checks for every driver."""
     rows, jobs = {}, {}
     for number, (driver, carriers) in enumerate(altered.items()):
-        own = targets[(targets["driver"] == driver) & targets["target"].isin(z.columns)]
-        others = np.flatnonzero(~z.columns.isin(own["target"]))
-        if settings.selection == "fdr":
-            best = own["log_bayes_factor"].nlargest(MIN_TARGETS).min()
-            own = own[own["log_bayes_factor"] >= _SHARE_OF_BEST * best].nlargest(_MOST_TARGETS, "log_bayes_factor")
-        rows[driver] = {"driver": driver, "altered": int(carriers.sum()), "targets_used": len(own)}
-        if min(len(own), len(others)) < MIN_TARGETS or min(carriers.sum(), (~carriers).sum()) < MIN_ALTERED:
-            rows[driver]["flag"] = (
-                f"not fitted: it needs {MIN_TARGETS} targets, and {MIN_ALTERED} tumors with and without it"
-            )
+        genes = targets["target"][(targets["driver"] == driver) & targets["target"].isin(z.columns)]
+        others = np.flatnonzero(~z.columns.isin(genes))
+        rows[driver] = {"driver": driver, "altered": int(carriers.sum()), "targets_used": len(genes)}
+        if min(len(genes), len(others)) < MIN_TARGETS or min(carriers.sum(), (~carriers).sum()) < LEAST_IN_MEAN:
+            rows[driver]["flag"] = NOT_FITTED
         else:
-            jobs[driver] = (number, z.columns.get_indexer(own["target"]), carriers.to_numpy(), others)
+            jobs[driver] = (number, z.columns.get_indexer(genes), carriers.to_numpy(), others)
     shared = (
         np.ascontiguousarray(z.to_numpy(np.float32).T),
         unit_columns(z.to_numpy(np.float32)),
         settings.clamp,
-        settings.selection == "fdr",
         seed,
     )
     models = {}

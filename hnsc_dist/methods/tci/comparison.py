@@ -13,6 +13,7 @@ from hnsc_dist.methods.tci.settings import Settings
 from hnsc_dist.stats.evaluation import YEAR
 from hnsc_dist.stats.fdr import q_values
 from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
+from hnsc_dist.stats.survival import GroupSurvival
 
 _WORTH_NAMING = 10
 ACTIVATION, TARGET_DEGS = "activation states", "target DEGs"
@@ -31,7 +32,7 @@ class Comparison:
         described = {name: description.tables("subtyping_") for name, description in self.descriptions.items()}
         tables = {
             kind: pd.concat(
-                [own[kind].assign(subtyping=name) for name, own in described.items() if len(own[kind])] or [table]
+                [parts[kind].assign(subtyping=name) for name, parts in described.items() if len(parts[kind])] or [table]
             )
             for kind, table in next(iter(described.values())).items()
         }
@@ -54,7 +55,7 @@ def _summary(name: str, found: Subtypes, description: Description, hpv: pd.Serie
     if hpv[sizable.index].nunique() == 2:
         shares = (hpv.dropna() == "positive").groupby(sizable).mean().rename(int)
         row |= {"most_hpv_group": shares.idxmax(), "its_hpv_share": shares.max()}
-    if not isinstance(found.survival, str) and len(curves := found.survival.curves.query("group in @sizable")):
+    if isinstance(found.survival, GroupSurvival) and len(curves := found.survival.curves.query("group in @sizable")):
         row["best_3y_survival_group"] = curves[curves["time"] <= 3 * YEAR].groupby("group")["survival"].min().idxmax()
     return row
 
@@ -68,10 +69,10 @@ def compare_subtypings(
     seed: int,
 ) -> Comparison:
     """`views` holds the drivers' alterations and activation states."""
-    genes, mutated, amplified, deleted = alteration_calls(cohort)
-    degs = call_degs(cohort, settings, genes, amplified + deleted)
+    calls = alteration_calls(cohort)
+    degs = call_degs(cohort, calls, settings)
     views = {
-        "all SGAs": pd.DataFrame((mutated + amplified + deleted).toarray() > 0, cohort.patients),
+        "all SGAs": pd.DataFrame((calls.mutated + calls.amplified + calls.deleted).toarray() > 0, cohort.patients),
         "drivers": views["drivers"],
         "all DEGs": degs,
         TARGET_DEGS: degs[targets],
@@ -81,8 +82,16 @@ def compare_subtypings(
     for name, features in views.items():
         if (varied := features.loc[:, features.to_numpy().max(axis=0) > features.to_numpy().min(axis=0)]).shape[1] >= 2:
             try:
-                options = {"algorithm": settings.clustering, "resamples": settings.resamples, "seed": seed}
-                subtypings[name] = find_subtypes(varied, outcome, k=settings.k or Settings.PAPER["k"], **options)  # type: ignore[arg-type]
+                subtypings[name] = find_subtypes(
+                    varied,
+                    outcome,
+                    k=settings.k or Settings.PAPER["k"],
+                    algorithm=settings.clustering,
+                    resamples=settings.resamples,
+                    seed=seed,
+                    explain=describer.lookalikes(of_mutations=name in ("all SGAs", "drivers")),
+                    only_k=True,
+                )
             except Unsupported:
                 break
     groups = pd.DataFrame({name: found.groups for name, found in subtypings.items()}, cohort.patients)

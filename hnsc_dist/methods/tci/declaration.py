@@ -8,7 +8,8 @@ _LAYERS = ("expression", "mutations", "copy_number")
 
 
 def _needs(settings: Settings) -> dict[str, Need]:
-    return {"pooled": Need("tci", pooled=True)}
+    """The paper takes each cancer's drivers from all cancers together. By default a cancer finds its own."""
+    return {"pooled": Need("tci", pooled=True)} if settings.selection == "call_rate" else {}
 
 
 METHOD = Method(
@@ -18,7 +19,7 @@ METHOD = Method(
     run=run,
     reads=Reads(layers=_LAYERS),
     needs=_needs,
-    pooled=Pooled(discover, Reads(layers=_LAYERS, clinical=False)),
+    pooled=Pooled(discover, Reads(layers=_LAYERS)),
     effort=2,
     numbers_groups=True,
     model=TciModel,

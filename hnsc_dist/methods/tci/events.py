@@ -1,6 +1,7 @@
 """From a cohort's layers to the two binary matrices that TCI works on."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,55 @@ from hnsc_dist.cube import reductions
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import compute
 from hnsc_dist.errors import Unsupported
-from hnsc_dist.methods.tci.loci import annotate, find_loci
+from hnsc_dist.methods.tci.loci import chromosomes_of, find_loci, hubness_of
 from hnsc_dist.methods.tci.settings import Settings
 
 MIN_TUMORS = 30
 MUTATED, AMPLIFIED, DELETED = 1, 2, 4
+COPY_NUMBER = AMPLIFIED | DELETED
+KINDS = {"mutated": MUTATED, "amplified": AMPLIFIED, "deleted": DELETED}
+
+
+class Calls(NamedTuple):
+    """Tumor by gene. Not assayed is no event."""
+
+    genes: pd.Index
+    mutated: sparse.csc_array
+    amplified: sparse.csc_array
+    deleted: sparse.csc_array
+
+    def of_tumors(self, keep: np.ndarray) -> "Calls":
+        return Calls(self.genes, *(calls[np.flatnonzero(keep)] for calls in self[1:]))
+
+    def codes(self, kinds: pd.Series) -> np.ndarray:
+        """Tumor by the genes that `kinds` names: their alterations of those kinds."""
+        columns = self.genes.get_indexer(kinds.index)
+        mutated, amplified, deleted = (calls[:, columns].toarray() for calls in self[1:])
+        return (MUTATED * mutated + AMPLIFIED * amplified + DELETED * deleted) & kinds.to_numpy(np.int8)
 
 
 @dataclass(frozen=True)
-class Events:
-    cohort: Cohort
-    sgas: pd.Index
-    alterations: sparse.csc_array
+class Alterations:
+    """The somatic genome alterations (SGAs): a gene's mutations, with the copy-number events of the locus it names."""
+
+    names: pd.Index
+    codes: sparse.csc_array
     """Tumor by SGA: the sum of MUTATED and one of AMPLIFIED and DELETED, as far as they apply."""
     loci: list[list[str]]
-    degs: pd.Index
-    deg: np.ndarray
+    left_out: pd.DataFrame
+
+    def carriers(self, kinds: int) -> sparse.csc_array:
+        found = self.codes.copy()
+        found.data &= kinds
+        found.eliminate_zeros()
+        return found.astype(bool)
+
+
+@dataclass(frozen=True)
+class Degs:
+    names: pd.Index
+    calls: np.ndarray
+    """Tumor by gene."""
     left_out: pd.DataFrame
 
 
@@ -48,8 +82,7 @@ def _genes(layer: xr.DataArray | None) -> pd.Index:
     return pd.Index([] if layer is None else layer["gene"].to_numpy().tolist(), dtype=object)
 
 
-def alteration_calls(cohort: Cohort) -> tuple[pd.Index, sparse.csc_array, sparse.csc_array, sparse.csc_array]:
-    """Genes, and the tumors in which each is mutated, amplified and deeply deleted. Not assayed is no event."""
+def alteration_calls(cohort: Cohort) -> Calls:
     genes = _genes(cohort.copy_number).union(_genes(cohort.mutations))
     sources = [(cohort.mutations, 1), (cohort.copy_number, 2), (cohort.copy_number, -2)]
     calls = compute(*(None if layer is None else reductions.cells_equal_to(layer, value) for layer, value in sources))
@@ -58,7 +91,7 @@ def alteration_calls(cohort: Cohort) -> tuple[pd.Index, sparse.csc_array, sparse
         tumors, columns = np.zeros((2, 0), int) if cells is None else cells
         coordinates = (tumors, genes.get_indexer(_genes(layer))[columns])
         matrices.append(sparse.csc_array((np.ones(len(tumors), np.int8), coordinates), shape=(len(cohort), len(genes))))
-    return genes, *matrices
+    return Calls(genes, *matrices)
 
 
 def _one_direction(
@@ -85,64 +118,57 @@ def _tissue_specific(deg: np.ndarray, cancers: np.ndarray, limit: float) -> np.n
     return (covariance > limit * np.sqrt(share * (1 - share) * rate * (1 - rate)) + 1e-12).any(axis=0)
 
 
-def call_degs(cohort: Cohort, settings: Settings, genes: pd.Index, copy_events: sparse.csc_array) -> pd.DataFrame:
-    calls = reductions.deg_calls(
+def call_degs(cohort: Cohort, calls: Calls, settings: Settings) -> pd.DataFrame:
+    changed = reductions.deg_calls(
         cohort, z=settings.deg_z, low_variance=settings.low_variance, fold_change=settings.fold_change
     )
-    deg, names = np.array(compute(calls.data)[0]), _genes(calls)
+    deg, names = np.array(compute(changed.data)[0]), _genes(changed)
     if settings.clear_own_copy_number:
-        tumors, altered = copy_events.nonzero()
-        columns = names.get_indexer(genes)[altered]
+        tumors, altered = (calls.amplified + calls.deleted).nonzero()
+        columns = names.get_indexer(calls.genes)[altered]
         deg[tumors[columns >= 0], columns[columns >= 0]] = False
     return pd.DataFrame(deg, cohort.patients, names, copy=False)
 
 
-def call_events(cohort: Cohort, settings: Settings) -> Events:
-    cohort, unusable = usable_tumors(cohort)
-    if len(cohort) < MIN_TUMORS:
-        raise Unsupported(
-            f"TCI needs {MIN_TUMORS} tumors with expression and with mutations or copy number; there are {len(cohort)}."
-        )
-    cancers = pd.factorize(cohort.clinical["cancer"])[0]
-    genes, mutated, amplified, deleted = alteration_calls(cohort)
-    degs = call_degs(cohort, settings, genes, amplified + deleted)
-    deg = degs.to_numpy()
+def find_degs(cohort: Cohort, calls: Calls, settings: Settings) -> Degs:
+    """Those that TCI seeks a cause for."""
+    degs = call_degs(cohort, calls, settings)
+    deg, cancers = degs.to_numpy(), pd.factorize(cohort.clinical["cancer"])[0]
     never, tissue_specific = ~deg.any(axis=0), _tissue_specific(deg, cancers, settings.tissue_correlation)
+    kept = ~never & ~tissue_specific
+    if not kept.any():
+        raise Unsupported("TCI found no differentially expressed gene to work on.")
+    left_out = [
+        genes_left_out(degs.columns[never], "never differentially expressed"),
+        genes_left_out(degs.columns[tissue_specific], "its differential expression marks one cancer"),
+    ]
+    return Degs(degs.columns[kept], deg.compress(kept, axis=1), pd.concat(left_out))
 
+
+def find_alterations(cohort: Cohort, calls: Calls, selected: pd.Series, settings: Settings) -> Alterations:
+    """`selected` is the chance that a gene's mutations were selected, which helps to name a locus."""
+    genes, mutated, amplified, deleted = calls
     ever_altered = np.diff((mutated + amplified + deleted).indptr) > 0
+    cancers = pd.factorize(cohort.clinical["cancer"])[0]
     amplified, deleted = _one_direction(amplified, deleted, cancers, settings.mixed_direction)
     stands_for = np.arange(len(genes))
     if settings.merge_loci:
         signed = sparse.vstack([amplified, deleted], format="csc")
-        stands_for = find_loci(signed, np.diff(mutated.indptr), *annotate(cohort, genes))
+        selected_mutations = np.diff(mutated.indptr) * selected.reindex(genes, fill_value=0).to_numpy()
+        stands_for = find_loci(signed, selected_mutations, chromosomes_of(cohort, genes), hubness_of(cohort, genes))
     # A locus's other genes give up their copy-number events to it, and keep their mutations.
     leads = stands_for == np.arange(len(genes))
     copy_events = (AMPLIFIED * amplified + DELETED * deleted).multiply(leads.astype(np.int8))
-    alterations = sparse.csc_array(MUTATED * mutated + copy_events)
-    alterations.eliminate_zeros()
-    altered = np.diff(alterations.indptr) > 0
+    codes = sparse.csc_array(MUTATED * mutated + copy_events)
+    codes.eliminate_zeros()
+    altered = np.diff(codes.indptr) > 0
     members = pd.Series(genes[~leads]).groupby(stands_for[~leads]).agg(list).to_dict()
     loci = [
         [gene, *members.get(column, [])] for column, gene in zip(np.flatnonzero(altered), genes[altered], strict=True)
     ]
-
-    kept = ~never & ~tissue_specific
-    if not kept.any() or not altered.any():
-        raise Unsupported(f"TCI found no {'alteration' if kept.any() else 'differentially expressed gene'} to work on.")
     left_out = [
-        unusable,
-        genes_left_out(degs.columns[never], "never differentially expressed"),
-        genes_left_out(degs.columns[tissue_specific], "its differential expression marks one cancer"),
         genes_left_out(genes[~ever_altered], "never altered"),
         genes_left_out(genes[ever_altered & ~altered & leads], "about as often amplified as deleted"),
         genes_left_out(genes[~altered & ~leads], "tested as part of a locus"),
     ]
-    return Events(
-        cohort,
-        genes[altered],
-        alterations[:, altered],
-        loci,
-        degs.columns[kept],
-        deg.compress(kept, axis=1),
-        pd.concat(left_out),
-    )
+    return Alterations(genes[altered], codes[:, altered], loci, pd.concat(left_out))

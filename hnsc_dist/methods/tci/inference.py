@@ -34,6 +34,9 @@ class Edges(NamedTuple):
     def join(parts: "list[Edges]") -> "Edges":
         return Edges(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def where(self, kept: np.ndarray) -> "Edges":
+        return Edges(*(field[kept] for field in self))
+
 
 def weight_multipliers(names: pd.Index, gene_weights: Mapping[str, float]) -> np.ndarray:
     multipliers = pd.Series(dict(gene_weights), dtype=float).reindex(names).fillna(1.0).to_numpy()
@@ -81,7 +84,7 @@ class Distinct(NamedTuple):
     @staticmethod
     def of(sgas: Sgas) -> "Distinct":
         carriers, seen = np.split(sgas.carriers, sgas.carrier_start[1:-1]), dict[tuple[bytes, float], int]()
-        keys = zip((own.tobytes() for own in carriers), sgas.log_weight.tolist(), strict=True)
+        keys = zip((tumors.tobytes() for tumors in carriers), sgas.log_weight.tolist(), strict=True)
         place = np.array([seen.setdefault(key, len(seen)) for key in keys], np.uint32)
         first = np.unique(place, return_index=True)[1].astype(np.int32)
         distinct = sgas._replace(
@@ -104,31 +107,25 @@ def counted_blocks(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[slice, np.ndar
         yield columns, block, block.sum(axis=0, dtype=np.uint16)[:width].astype(np.int64), both
 
 
-def attribute(distinct: Distinct, deg: np.ndarray, first_deg: int = 0) -> tuple[Edges, np.ndarray]:
-    """The edges of some DEGs, and what they add to each SGA's evidence: over the DEGs that it wins, and over all."""
+def attribute(distinct: Distinct, deg: np.ndarray, first_deg: int = 0) -> Edges:
     sgas, column = distinct.sgas, np.append(distinct.first, np.int32(kernels.A0))
     scores = np.empty((LANES, len(sgas.log_weight)))
-    evidence = np.zeros((2, len(sgas.log_weight)))
     parts = []
     for columns, block, hits, both in counted_blocks(sgas, deg):
-        kernels.edge_scores(sgas, block, both, hits, kernels.global_drivers(sgas, both, hits, evidence[1]), scores)
+        kernels.edge_scores(sgas, block, both, hits, kernels.global_drivers(sgas, both, hits), scores)
         tumor, cause, posterior = kernels.top_causes(sgas, block, hits, scores)
-        kernels.add_evidence(sgas, both, hits, cause, posterior, evidence[0])
         degs = np.repeat(np.arange(columns.start, columns.stop, dtype=np.int32) + first_deg, hits)
         parts.append(Edges(tumor, degs, column[cause], posterior))
-    evidence = evidence[:, distinct.place]
-    evidence[0] *= column[distinct.place] == np.arange(len(distinct.place))
-    return Edges.join(parts), evidence
+    return Edges.join(parts)
 
 
-def _attribute_columns(columns: slice, distinct: Distinct, deg: np.ndarray) -> tuple[Edges, np.ndarray]:
+def _attribute_columns(columns: slice, distinct: Distinct, deg: np.ndarray) -> Edges:
     return attribute(distinct, deg[:, columns], columns.start)
 
 
-def attribute_all(sgas: Sgas, deg: np.ndarray) -> Iterator[tuple[Edges, np.ndarray]]:
-    return map_tasks(
-        _attribute_columns, batches(deg.shape[1], _DEGS_A_TASK), Distinct.of(sgas), deg, label="TCI posteriors"
-    )
+def attribute_all(distinct: Distinct, deg: np.ndarray) -> Edges:
+    blocks = batches(deg.shape[1], _DEGS_A_TASK)
+    return Edges.join(list(map_tasks(_attribute_columns, blocks, distinct, deg, label="TCI posteriors")))
 
 
 def _events(frame: pd.DataFrame, name: str) -> np.ndarray:
@@ -172,6 +169,12 @@ def infer(
     Returns
     -------
     Columns `tumor`, `deg`, `cause` and `posterior`, in order of DEG and then of tumor.
+
+    Examples
+    --------
+    >>> sga = pd.DataFrame({"TP53": [1] * 10 + [0] * 10, "TTN": [1, 0] * 10})
+    >>> hd.tci.infer(sga, pd.DataFrame({"MDM2": sga["TP53"]}))["cause"].unique().tolist()
+    ['TP53']
     """
     settings = Settings.parse({"protocol": protocol, "gene_weights": gene_weights or {}}, where="tci.infer")
     sga, deg = as_frame(sga, "sga"), as_frame(deg, "deg")
@@ -182,7 +185,7 @@ def infer(
         changed = changed[deg.index.get_indexer(sga.index)]
     multipliers = weight_multipliers(sga.columns, settings.gene_weights)
     sgas = prepare(sparse_events(altered), filter_a0=settings.filter_a0, multipliers=multipliers)
-    edges = Edges.join([edges for edges, _ in attribute_all(sgas, changed)])
+    edges = attribute_all(Distinct.of(sgas), changed)
     columns = {
         "tumor": sga.index.to_numpy()[edges.tumor],
         "deg": deg.columns.to_numpy()[edges.deg],

@@ -7,13 +7,15 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.annotation.describe import FDR, Description
+from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import counted, subtypes_sentence
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported, listing
+from hnsc_dist.errors import Skipped, Unsupported, UserError, listing
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS, Comparison
+from hnsc_dist.methods.tci.driver_tables import Discovery
+from hnsc_dist.methods.tci.events import KINDS
 from hnsc_dist.methods.tci.model import TciModel
-from hnsc_dist.methods.tci.pooled import Discovery
 from hnsc_dist.stats.subtypes import Subtypes
 
 _COMMON = 0.05
@@ -25,7 +27,7 @@ class Consequences:
 
     model: TciModel
     assigned: pd.DataFrame
-    subtypes: Subtypes | str
+    subtypes: Subtypes | Skipped
     description: Description | None
     activation: pd.DataFrame
     checks: pd.DataFrame
@@ -34,7 +36,7 @@ class Consequences:
 
     def activation_finding(self) -> Finding:
         trusted = self.checks["driver"][self.checks["flag"] == ""]
-        claim = f"Activation states pass their controls for {len(trusted)} of {counted(len(self.checks), 'driver')}"
+        claim = f"Activation states pass their checks for {len(trusted)} of {counted(len(self.checks), 'driver')}"
         claim += f": {listing(trusted, 10)}." if len(trusted) else "."
         for row in self.without_alteration[self.without_alteration["q"] <= FDR].head(1).itertuples():
             claim += (
@@ -49,7 +51,7 @@ class Consequences:
             "activation_checks": self.checks,
             "active_without_alteration": self.without_alteration,
         }
-        if isinstance(self.subtypes, Subtypes) and self.description:
+        if self.subtypes and self.description:
             tables |= {"stability": self.subtypes.evidence, **self.description.tables()}
         return tables | self.comparison.tables()
 
@@ -60,7 +62,7 @@ class TciResult(Result):
 
     discovery: Discovery
     cohort: Cohort
-    consequences: Consequences | str
+    consequences: Consequences | Skipped
     """Activation states and subtypes, or why there are none."""
     without_normals: list[str]
 
@@ -77,17 +79,20 @@ class TciResult(Result):
     def targets(self) -> pd.DataFrame:
         return self.discovery.targets
 
+    def _rows_here(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["patient"].isin(self.cohort.patients)].reset_index(drop=True)
+
     @property
     def calls(self) -> pd.DataFrame:
-        calls = self.discovery.calls
-        return calls[calls["patient"].isin(self.cohort.patients)].reset_index(drop=True)
+        """Which driver drives which tumor."""
+        return self._rows_here(self.discovery.calls)
 
     @property
-    def subtypes(self) -> Subtypes | str:
-        return self.consequences if isinstance(self.consequences, str) else self.consequences.subtypes
+    def subtypes(self) -> Subtypes | Skipped:
+        return self.consequences if isinstance(self.consequences, Skipped) else self.consequences.subtypes
 
     def _required(self) -> Consequences:
-        if isinstance(self.consequences, str):
+        if not self.consequences:
             raise Unsupported(f"There is no model, and there are no activation states: {self.consequences}.")
         return self.consequences
 
@@ -101,16 +106,40 @@ class TciResult(Result):
         return self._required().activation
 
     def explain(self, patient: str) -> pd.DataFrame:
-        """One tumor's drivers, the targets that each accounts for, and the evidence."""
-        return self.model.explain(self.cohort, patient)
+        """One tumor's altered drivers, with a row for each target of which TCI finds one the most probable cause."""
+        if patient not in self.cohort.patients:
+            known = listing(self.cohort.patients)
+            raise UserError(f"'{patient}' is not among the patients with the layers that TCI needs: {known}.")
+        found, driving = self.discovery, self.patients.set_index("patient")["drivers"][patient].split(",")
+        altered = found.carriers[found.carriers["patient"] == patient]
+        table = pd.DataFrame(
+            {
+                "driver": altered["driver"],
+                "alteration": [
+                    ", ".join(kind for kind, bit in KINDS.items() if code & bit) for code in altered["code"]
+                ],
+                "drives_tumor": altered["driver"].isin(driving),
+                "driver_q": altered["driver"].map(found.candidates.set_index("driver")["q"]),
+            }
+        )
+        causes = found.causes[found.causes["patient"] == patient].drop(columns="patient")
+        cancer = self.cohort.within(self.cohort.clinical["cancer"][patient])
+        z = layers.standardized(layers.load(cancer, "expression", causes["target"])).loc[patient]
+        causes = causes.assign(z=z[causes["target"]].to_numpy()).merge(
+            self.targets[["driver", "target", "log_bayes_factor"]]
+        )
+        order = ["driver_q", "driver", "log_bayes_factor"]
+        return table.merge(causes, how="left").sort_values(order, ascending=[True, True, False], ignore_index=True)
 
     @property
     def patients(self) -> pd.DataFrame:
         table = self.cohort.clinical[["cancer"]].assign(group="", stable=False, drivers="")
-        if isinstance(self.consequences, Consequences):
-            table = table.assign(drivers=self.consequences.assigned["drivers"])
-        if isinstance(self.subtypes, Subtypes):
+        if self.subtypes:
             table = table.assign(group=self.subtypes.groups, stable=self.subtypes.stable)
+        if not self.discovery.by_paper:
+            table["drivers"] = self.calls.groupby("patient")["driver"].agg(",".join).reindex(table.index, fill_value="")
+        elif self.consequences:
+            table["drivers"] = self.consequences.assigned["drivers"]
         return table.reset_index()
 
     def _drivers_finding(self) -> Finding:
@@ -126,7 +155,7 @@ class TciResult(Result):
     @property
     def findings(self) -> list[Finding]:
         found = [self._drivers_finding()]
-        if isinstance(self.subtypes, str):
+        if not self.subtypes:
             found.append(Finding(f"There are no subtypes: {self.subtypes}."))
         else:
             papers = self._required().comparison.subtypings.get(TARGET_DEGS)
@@ -137,15 +166,16 @@ class TciResult(Result):
                     papers.p if papers else nan,
                 )
             )
-        return found if isinstance(self.consequences, str) else [*found, self.consequences.activation_finding()]
+        return [*found, self.consequences.activation_finding()] if self.consequences else found
 
     def saved_model(self) -> TciModel | None:
-        return None if isinstance(self.consequences, str) else self.consequences.model
+        return self.consequences.model if self.consequences else None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = self.discovery.tables() if self.is_whole else {}
         tables |= {"drivers": self.drivers, "patients": self.patients, "calls": self.calls}
-        return tables if isinstance(self.consequences, str) else tables | self.consequences.tables()
+        tables |= {name: self._rows_here(getattr(self.discovery, name)) for name in ("paper_calls", "causes")}
+        return tables | self.consequences.tables() if self.consequences else tables
 
     def arrays(self) -> dict[str, xr.Dataset]:
-        return {} if isinstance(self.subtypes, str) else {"consensus": self.subtypes.stored}
+        return {"consensus": self.subtypes.stored} if self.subtypes else {}

@@ -9,38 +9,59 @@ from hnsc_dist.methods.tci import Discovery, TciResult
 from hnsc_dist.methods.tci.comparison import ACTIVATION
 from hnsc_dist.methods.tci.network import signed_matrix
 from hnsc_dist.methods.tci.result import Consequences
+from hnsc_dist.methods.tci.targets import strongest
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
 from hnsc_dist.report.figures import heatmaps, prognosis
 from hnsc_dist.report.sections import groups
+from hnsc_dist.stats.survival import GroupSurvival
 
-_DRAWN_DRIVERS = 30
+_DRAWN_DRIVERS, _LISTED_DRIVERS = 30, 200
+_CHECKS = (
+    "Agreement is the AUC with which a driver's targets find carriers whose alteration was hidden from the fit. "
+    "'Explained' is how much of the state, among unaltered tumors, is immune or stromal content, purity or HPV status, "
+    "and 'agreement beyond' is what remains without those. A flagged driver is active only where altered."
+)
+_PAPERS_CHECKS = (
+    "The EM can drift to any strong axis of expression. Agreement is the AUC with which a state tells altered from "
+    "unaltered tumors; it must beat that of random targets, and of a sham alteration with targets picked for it."
+)
 
 
 def _driver_table(found: Discovery, drivers: pd.DataFrame) -> Iterator[Block]:
     if drivers.empty:
         yield Text(f"No alteration is a driver {found.rule}. That is a result: no threshold was loosened.")
         return
-    shown = drivers[["driver", "q", "altered", "mutated", "amplified", "deleted", "call_rate", "paper_rule", "targets"]]
+    drives = (
+        "The call rate is the paper's: the share of altered tumors in which the alteration causes five or more DEGs."
+        if found.by_paper
+        else "An alteration drives a tumor unless that tumor's expression of its targets is more like a non-carrier's."
+    )
+    columns = ["driver", "cancers", "q", "altered", "mutated", "amplified", "deleted", "calls", "call_rate"]
+    shown = drivers.filter([*columns, "raises", "lowers", "paper_rule", "evidence"])
+    names = {"paper_rule": "passes the paper's rule", "raises": "targets raised", "lowers": "targets lowered"}
+    names |= {"calls": "paper's calls"} if found.by_paper else {"calls": "tumors driven", "call_rate": "share driven"}
+    if "cancers" in shown:
+        shown["cancers"] = shown["cancers"].str.replace(",", ", ")
     yield Table(
-        f"Drivers {found.rule}, from {found.settings.permutations} reruns on shuffled tumors. A locus is a run of "
-        "genes that are amplified or deleted together: TCI cannot tell which of them acts. The call rate is the "
-        "share of altered tumors in which the alteration is itself called a driver.",
-        shown.assign(genes_in_locus=drivers["locus_genes"].str.count(",") + 1),
-        _DRAWN_DRIVERS,
+        f"Drivers {found.rule}. {drives} A locus is a run of genes that are amplified or deleted together. The data "
+        "cannot tell which of them acts, so its name is a guess.",
+        shown.rename(columns=names),
+        _LISTED_DRIVERS,
     )
 
 
 def _network(found: Discovery) -> Iterator[Block]:
     if len(found.targets):
         yield Heading("What the drivers control")
-        labels = {kind: own.set_index("gene")["bicluster"] for kind, own in found.biclusters.groupby("kind")}
-        draw = partial(heatmaps.biclusters, signed_matrix(found.targets), labels["driver"], labels["target"])
-        yield Picture("network", "Which targets each driver raises or lowers. Boxes are biclusters.", draw)
+        labels = {kind: rows.set_index("gene")["bicluster"] for kind, rows in found.biclusters.groupby("kind")}
+        drawn = found.targets if found.by_paper else strongest(found.targets)
+        draw = partial(heatmaps.biclusters, signed_matrix(drawn), labels["driver"], labels["target"])
+        yield Picture("network", "The strongest targets, raised or lowered. Boxes are biclusters.", draw)
         yield from groups.enrichment_blocks(found.enrichment, "the targets")
     yield groups.left_out_table(found)
 
 
-def _activation(found: Consequences, clinical: pd.DataFrame) -> Iterator[Block]:
+def _activation(found: Consequences, clinical: pd.DataFrame, by_paper: bool) -> Iterator[Block]:
     yield Heading("Activation states")
     if found.activation.shape[1]:
         tracks = groups.tracks(clinical, found.comparison.subtypings.get(ACTIVATION))
@@ -55,10 +76,7 @@ def _activation(found: Consequences, clinical: pd.DataFrame) -> Iterator[Block]:
             "Which drivers are active in each tumor, altered or not, in groups made from these states.",
             draw,
         )
-    caption = (
-        "The EM can drift to any strong axis of expression. Agreement is the AUC with which a state tells altered from "
-        "unaltered tumors; it must beat that of random targets, and of a sham alteration with targets picked for it."
-    )
+    caption = _PAPERS_CHECKS if by_paper else _CHECKS
     yield Table(caption, found.checks, _DRAWN_DRIVERS)
     caption = (
         f"Clinical groups in which a driver is more often active without being altered (q <= {FDR}). It may be the "
@@ -74,7 +92,9 @@ def _activation(found: Consequences, clinical: pd.DataFrame) -> Iterator[Block]:
             comparison.summary,
         )
         if curves := {
-            name: own.survival for name, own in comparison.subtypings.items() if not isinstance(own.survival, str)
+            name: split.survival
+            for name, split in comparison.subtypings.items()
+            if isinstance(split.survival, GroupSurvival)
         }:
             yield Picture(
                 "subtypings",
@@ -100,7 +120,8 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
     if result.without_normals:
         yield Text(
             f"{listing(result.without_normals)} has too few normal samples, so a gene counts as differentially "
-            "expressed where it is far from the cancer's own median. Changes that most tumors share go unseen."
+            "expressed where it is far from the cancer's own median. That limits TCI's causes and the paper's rule; "
+            "the driver test compares tumors with each other, and needs no normals."
         )
     drivers, clinical = result.drivers[result.drivers["altered"] > 0], result.cohort.clinical
     yield from _driver_table(result.discovery, drivers)
@@ -110,9 +131,9 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
         yield Picture("oncoprint", "Alterations of the drivers, a column for each tumor.", draw)
     yield Heading("Subtypes by the drivers' targets")
     yield from groups.subtype_blocks(result.subtypes)
-    if isinstance(found := result.consequences, Consequences):
+    if found := result.consequences:
         if found.description:
             yield from groups.description_blocks(found.description)
-        yield from _activation(found, clinical)
+        yield from _activation(found, clinical, result.discovery.by_paper)
     if result.is_whole:
         yield from _network(result.discovery)

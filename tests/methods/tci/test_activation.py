@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,11 @@ from sklearn.naive_bayes import GaussianNB
 import hnsc_dist as hd
 from hnsc_dist.kernels import mixtures
 from hnsc_dist.methods.tci.activation import active_without_alteration
+from hnsc_dist.methods.tci.profiles import Profiles, orthonormal
+from hnsc_dist.methods.tci.signatures import fit_signature
+from hnsc_dist.methods.tci.states import judge_states
+from hnsc_dist.methods.tci.targets import Contrast
 from tests.conftest import Simulated
-
-
-@pytest.fixture(scope="module")
-def result(planted):
-    return hd.tci.run(planted.cohort)
 
 
 def planted_names(planted, result):
@@ -52,10 +53,40 @@ def test_drivers_that_are_active_without_an_alteration_are_seen(planted, result)
 
 def test_the_controls_flag_drivers_that_a_null_study_is_forced_to_yield(tmp_path):
     cohort = Simulated(tmp_path, tumors=300, genes=1000, null=True).cohort
-    checks = hd.tci.run(
-        cohort, selection="call_rate", min_edges=1, edge_p=0.9, min_calls=20, permutations=5, isa_runs=2
-    ).consequences.checks
+    forced = {"selection": "call_rate", "min_edges": 1, "edge_p": 0.9, "min_calls": 20}
+    checks = hd.tci.run(cohort, isa_runs=2, resamples=10, **forced).consequences.checks
     assert checks["p"].count() >= 5 and (checks["flag"] != "").mean() >= 0.8
+
+
+def signature_of(carriers, values):
+    z, rng = pd.DataFrame(values.astype(np.float32)).rename(columns=str), np.random.default_rng(0)
+    intercept = orthonormal(np.ones(len(z)))
+    profiles = Profiles(z, np.full(z.shape[1], -1), z.to_numpy(), intercept, np.zeros(len(z), int))
+    strongest = z.corrwith(pd.Series(carriers, dtype=float)).abs().nlargest(20).index.to_series()
+    fit = fit_signature(profiles, z, Contrast("X", carriers, np.ones(z.shape[1], bool)), strongest, 0)
+    makeup = pd.DataFrame({"immune content": values[:, 0], "purity": rng.random(len(z))})
+    signatures, checks = judge_states({"X": fit}, pd.DataFrame({"X": carriers}), makeup)
+    return signatures["X"].chance_active(z, carriers) >= 0.5, checks.iloc[0]
+
+
+def test_targets_picked_from_noise_do_not_find_hidden_carriers():
+    carriers = np.arange(300) < 30
+    active, checks = signature_of(carriers, np.random.default_rng(0).normal(size=(300, 2000)))
+    assert abs(checks["agreement"] - 0.5) < 0.15 and checks["flag"] and not active[~carriers].any()
+
+
+def test_a_state_that_is_only_immune_content_is_flagged_and_one_of_its_own_is_not():
+    rng, carriers = np.random.default_rng(0), np.arange(300) < 30
+    values = rng.normal(size=(300, 100))
+    values[:, :20] = 0.3 * values[:, :20] + (rng.normal(size=300) + 2 * carriers)[:, None]
+    active, checks = signature_of(carriers, values)
+    assert checks["agreement"] > 0.8 and checks["flag"] == "it is largely immune content"
+    assert not active[~carriers].any()
+
+    values = rng.normal(size=(300, 100))
+    values[:45, 1:21] += 1.5
+    active, checks = signature_of(carriers, values)
+    assert checks["flag"] == "" and active[30:45].mean() > 0.9 and active[45:].mean() < 0.02
 
 
 def test_planted_biclusters_and_signs_are_recovered(planted, result):
@@ -96,10 +127,8 @@ def test_one_tumor_is_explained_by_its_own_drivers(planted, result):
     patient = result.patients.loc[result.patients["drivers"].str.len().idxmax()]
     explained = result.explain(patient["patient"])
     assert set(explained["driver"][explained["drives_tumor"]]) == set(patient["drivers"].split(","))
-    assert (
-        explained["target"].isin(planted.truth("targets")["target"]).mean() > 0.9
-        and (explained["alteration"] != "").all()
-    )
+    assert explained["target"].isin(planted.truth("targets")["target"]).mean() > 0.9
+    assert explained["posterior"].dropna().between(0, 1).all() and (explained["alteration"] != "").all()
 
 
 def test_activity_by_clinical_group_counts_unaltered_tumors_only():
@@ -123,3 +152,10 @@ def test_five_subtypings_are_compared(result):
         "target DEGs",
         "activation states",
     ]
+
+
+def test_a_cohort_with_expression_alone_gets_its_subtypes(planted, result):
+    cohort = replace(planted.cohort, rows={"expression": planted.cohort.rows["expression"]})
+    called = result.model.predict(cohort).patients
+    assert "drivers" not in called and called["confidence"].between(0, 1).all()
+    assert (called["group"] == result.patients["group"].astype(str)).mean() > 0.9

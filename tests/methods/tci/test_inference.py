@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
-from sklearn.metrics import adjusted_rand_score
 
 import hnsc_dist as hd
 from hnsc_dist.kernels import tci as kernels
-from hnsc_dist.methods.tci import drivers, inference, loci, permutations
-from tests.conftest import Simulated, read_tsv
+from hnsc_dist.methods.tci import inference, paper_rule
+from tests.conftest import read_tsv
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def test_global_drivers_and_every_posterior_equal_the_authors_program(golden):
     sga, deg, global_drivers, posteriors = golden
     sgas = inference.prepare(sparse.csc_array(sga.to_numpy()), filter_a0=True)
     ((_, block, hits, both),) = inference.counted_blocks(sgas, deg.to_numpy())
-    found = kernels.global_drivers(sgas, both, hits, np.zeros(sga.shape[1]))
+    found = kernels.global_drivers(sgas, both, hits)
     assert np.array([*sga.columns, "A0"])[found].tolist() == global_drivers["global_driver"].tolist()
 
     kernels.edge_scores(sgas, block, both, hits, found, scores := np.empty((kernels.LANES, sga.shape[1])))
@@ -108,62 +107,7 @@ def test_tumors_are_matched_by_label_and_bad_input_is_refused():
 
 
 def test_an_edge_counts_from_the_bin_where_its_p_value_is_small_enough():
-    null = np.zeros((3, permutations.POSTERIOR_BINS), np.int32)
+    null = np.zeros((3, paper_rule.POSTERIOR_BINS), np.int32)
     null[0, :99], null[1, 500] = 1, 5
     # With 99 null wins, p <= 0.05 allows four at or above the bin. Five or no null wins cannot give so small a p.
-    assert drivers.first_significant_bins(null, 0.05).tolist() == [95, 1000, 1000]
-
-
-def test_shuffles_stay_within_strata():
-    strata = np.random.default_rng(0).integers(4, size=200)
-    order = permutations.Shuffler(strata, 0).order(3)
-    assert (
-        sorted(order) == list(range(200)) and (strata[order] == strata).all() and (order != np.arange(200)).mean() > 0.9
-    )
-
-
-def test_a_locus_takes_its_neighbors_and_not_another_chromosome_or_a_mutated_gene():
-    events = np.zeros((400, 5), np.int8)
-    events[:40, 0], events[:38, 1], events[:12, 2], events[:30, 3], events[:10, 4] = 1, 1, 1, 1, 1
-    mutated, chromosomes, partners = np.array([0, 0, 0, 0, 90]), np.array([1, 1, 1, 2, 1]), np.array([0, 50, 99, 0, 0])
-    assert loci.find_loci(sparse.csc_array(events), mutated, chromosomes, partners).tolist() == [1, 1, 1, 3, 4]
-
-
-def test_planted_drivers_targets_and_subtypes_are_found(planted):
-    result, truth = hd.tci.run(planted.cohort), planted.truth("drivers")
-    name_of = {gene: row.driver for row in result.drivers.itertuples() for gene in row.locus_genes.split(",")}
-    found = truth["driver"].map(name_of)
-    assert found.notna().mean() >= 0.9 and found.nunique() >= 0.8 * len(result.drivers)
-    true_edges = set(
-        planted.truth("targets").assign(driver=lambda t: t["driver"].map(name_of)).itertuples(index=False, name=None)
-    )
-    edges = set(result.targets[["driver", "target"]].itertuples(index=False, name=None))
-    assert len(edges & true_edges) >= 0.8 * len(true_edges) and len(edges & true_edges) >= 0.8 * len(edges)
-    assert result.subtypes.stable
-    assert adjusted_rand_score(planted.truth("patients")["subtype"], result.patients["group"]) > 0.9
-
-
-def test_null_studies_have_next_to_no_drivers(tmp_path):
-    studies = (
-        Simulated(tmp_path, tumors=300, genes=800, cancers=1 + seed % 3, seed=seed, null=True) for seed in range(8)
-    )
-    assert sum(len(hd.tci.discover(study.cohort).drivers) for study in studies) <= 3
-
-
-def test_the_papers_protocol_selects_by_call_rate(planted):
-    result = hd.tci.run(planted.cohort, protocol="paper", permutations=5)
-    assert len(result.drivers) and (result.drivers["call_rate"] >= 0.5).all() and (result.drivers["calls"] >= 30).all()
-    assert result.patients["group"].nunique() == 4
-
-
-def test_real_head_and_neck_drivers(hnsc):
-    named = set(hd.tci.discover(hnsc).drivers["driver"])
-    assert len(named & {"TP53", "NSD1", "CASP8", "HRAS", "CYLD", "TRAF3"}) >= 5
-    assert not named & {"TTN", "MUC16"}
-
-
-def test_real_pan_cancer_drivers_count_an_amplicon_once(pancan):
-    found = hd.tci.discover(pancan).drivers.set_index("driver")
-    assert {"TP53", "EGFR", "CCNE1", "RB1", "CDH1"} <= set(found.index)
-    for driver, neighbor in (("EGFR", "SEC61G"), ("CCNE1", "URI1")):
-        assert neighbor in found.loc[driver, "locus_genes"].split(",") and neighbor not in found.index
+    assert paper_rule.first_significant_bins(null, 0.05).tolist() == [95, 1000, 1000]
