@@ -6,6 +6,7 @@ from importlib import import_module
 
 NAMES = (
     "tci",
+    "drivers",
     "consensus",
     "ingest",
     "cox",

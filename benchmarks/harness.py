@@ -1,10 +1,13 @@
 """Timing, peak memory and the report line."""
 
 import multiprocessing
+import os
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+SHARED = Path(os.environ.get("HNSC_DIST_SHARED", Path(__file__).parents[2] / "shared"))
 
 
 def timed(function, *args, repeats=1, **options):
