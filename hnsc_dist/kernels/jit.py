@@ -53,16 +53,18 @@ def _cache_on_disk(compiled: Any, module: str) -> Path | None:
 def _callable(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
     compiled = numba.njit(**options)(function)
     cache = _cache_on_disk(compiled, function.__module__)
-    ready: set[tuple[Any, ...]] = set()
+    compile_unlocked = compiled.compile
+
+    def compile_locked(types: Any) -> Any:
+        # Numba's disk cache is not safe for processes that fill it at once, as Ray's workers would.
+        with FileLock(cache / "compiling.lock", mode=0o666) if cache else nullcontext():
+            return compile_unlocked(types)
+
+    # Numba calls this when it meets new types of arguments.
+    compiled.compile = compile_locked
 
     @wraps(function)
     def call(*args: Any) -> R:
-        types = tuple(map(compiled.typeof_pyval, args))
-        if types not in ready:
-            # Numba's disk cache is not safe for processes that fill it at once, as Ray's workers would.
-            with FileLock(cache / "compiling.lock", mode=0o666) if cache else nullcontext():
-                compiled.compile(types)
-            ready.add(types)
         return cast(R, compiled(*args))
 
     return cast(Callable[P, R], call)
