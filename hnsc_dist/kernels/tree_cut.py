@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hnsc_dist.kernels.jit import helper, kernel
+from hnsc_dist.kernels.leaf_distances import Distances, between, fill_mean_distances
 
 _NONE = -1
 
@@ -46,12 +47,12 @@ def _listed(branches: _Branches, branch: int) -> np.ndarray:
 
 
 @helper
-def _scatter(branches: _Branches, branch: int, distances: np.ndarray, min_size: int) -> float:
+def _scatter(branches: _Branches, branch: int, distances: Distances, min_size: int) -> float:
     base, size = min_size / 2 + 1, branches.size[branch]
     core, total = _listed(branches, branch)[: int(base + (size - base) ** 0.5) if size > base else size], 0.0
     for i in core:
         for j in core:
-            total += distances[i, j]
+            total += between(distances, i, j)
     return total / (len(core) * (len(core) - 1))
 
 
@@ -69,7 +70,7 @@ def _absorb(branches: _Branches, simple: int, into: int) -> int:
 
 @helper
 def _meet(
-    branches: _Branches, one: int, other: int, new: int, height: float, distances: np.ndarray, limits: Limits
+    branches: _Branches, one: int, other: int, new: int, height: float, distances: Distances, limits: Limits
 ) -> int:
     small, large = (one, other) if branches.size[one] <= branches.size[other] else (other, one)
     for branch, rest in ((small, large), (large, small)):
@@ -90,7 +91,7 @@ def _meet(
 
 
 @helper
-def _grow(tree: np.ndarray, distances: np.ndarray, limits: Limits) -> _Branches:
+def _grow(tree: np.ndarray, distances: Distances, limits: Limits) -> _Branches:
     leaves, nodes = len(tree) + 1, 2 * len(tree) + 1
     branches = _Branches(
         np.ones(nodes, np.int64),
@@ -142,9 +143,9 @@ def _place_loose(
 
 
 @kernel
-def cut(tree: np.ndarray, distances: np.ndarray, limits: Limits) -> np.ndarray:
+def cut(tree: np.ndarray, distances: Distances, limits: Limits) -> np.ndarray:
     """A label for each leaf: 0 for none, and otherwise in the order in which the branches began."""
-    branches, leaves = _grow(tree, distances, limits), len(distances)
+    branches, leaves = _grow(tree, distances, limits), len(tree) + 1
     clusters, count = np.full(len(branches.size), _NONE), 0
     for branch in range(leaves, len(clusters)):
         if not branches.parts[branch] and branches.size[branch] >= limits.min_size:
@@ -154,10 +155,7 @@ def cut(tree: np.ndarray, distances: np.ndarray, limits: Limits) -> np.ndarray:
     labels, mean_to, reach = np.zeros(leaves, np.int64), np.zeros((count, leaves)), np.full(count, limits.cut)
     for cluster, branch in enumerate(np.flatnonzero(clusters != _NONE)):
         members, mean = _listed(branches, branch), mean_to[cluster]
-        for member in members:
-            row, share = distances[member], 1 / len(members)
-            for leaf in range(leaves):
-                mean[leaf] += share * row[leaf]
+        fill_mean_distances(distances, members, mean)
         for member in members:
             labels[member] = cluster + 1
             reach[cluster] = max(reach[cluster], mean[member] * len(members) / (len(members) - 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hnsc_dist.kernels.jit import helper, inline, kernel
+from hnsc_dist.kernels.jit import inline, kernel
 
 LINKAGES = ("average", "complete", "ward")
 NOT_DRAWN = 255
@@ -16,7 +16,7 @@ def submatrix(square: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
             target[j] = source[np.uint64(chosen[j])]
 
 
-@helper
+@inline
 def _nearest(keys: np.ndarray, closed: np.ndarray) -> int:
     least = closed.dtype.type(np.iinfo(closed.dtype).max)
     for j in range(len(keys)):
@@ -27,7 +27,7 @@ def _nearest(keys: np.ndarray, closed: np.ndarray) -> int:
     return first
 
 
-@helper
+@inline
 def _join_rows(kept: np.ndarray, gone: np.ndarray, sizes: np.ndarray, a: int, b: int, linkage: int) -> None:
     """The Lance-Williams update. Rounding must not bring the union nearer than both parts, or the chain could loop."""
     size_a, size_b, between = sizes[a], sizes[b], kept[b]
@@ -44,6 +44,14 @@ def _join_rows(kept: np.ndarray, gone: np.ndarray, sizes: np.ndarray, a: int, b:
             kept[j] = max(total / (size_a + size_b + sizes[j]), min(kept[j], gone[j]))
 
 
+@inline
+def _unlist(merged: np.ndarray, merged_at: np.ndarray, listed: int, step: int) -> int:
+    """Drop the cluster of that step from the list of open clusters, which is in order of their last merge."""
+    for place in range(np.searchsorted(merged_at[:listed], step), listed - 1):
+        merged[place], merged_at[place] = merged[place + 1], merged_at[place + 1]
+    return listed - 1
+
+
 @kernel
 def _merges(distances: np.ndarray, keys: np.ndarray, linkage: int) -> tuple[np.ndarray, np.ndarray]:
     """The nearest-neighbor chain. `keys` is the same memory as integers, whose minimum vectorizes."""
@@ -51,18 +59,17 @@ def _merges(distances: np.ndarray, keys: np.ndarray, linkage: int) -> tuple[np.n
     closed, sizes = np.zeros(n, keys.dtype), np.ones(n, distances.dtype)
     pairs, heights, formed_at = np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.zeros(n)
     # A row is brought up to date when it is next read: writing a column after each merge would miss the cache.
-    seen, newest = np.zeros(n, np.int64), np.full(n, -1)
-    chain, length = np.empty(n, np.int64), 0
+    seen, merged, merged_at, listed = np.zeros(n, np.int64), np.empty(n, np.uint64), np.empty(n, np.int64), 0
+    last_merge, chain, length = np.zeros(n, np.int64), np.empty(n, np.int64), 0
     for step in range(n - 1):
         if length == 0:
             chain[0], length = 0, 1
         confirmed = False
         while True:
             a = chain[length - 2] if confirmed else chain[length - 1]
-            for earlier in range(seen[a], step):
-                other = pairs[earlier, 0]
-                if newest[other] == earlier:
-                    distances[a, other] = distances[other, a]
+            row, column = distances[a], distances[:, a]
+            for other in merged[np.searchsorted(merged_at[:listed], seen[a]) : listed]:
+                row[other] = column[other]
             seen[a] = step
             if confirmed:
                 break
@@ -78,8 +85,12 @@ def _merges(distances: np.ndarray, keys: np.ndarray, linkage: int) -> tuple[np.n
         pairs[step, 0], pairs[step, 1] = a, b
         heights[step] = formed_at[a] = max(distances[a, b], formed_at[a], formed_at[b])
         _join_rows(distances[a], distances[b], sizes, a, b, linkage)
+        for part in (a, b):
+            if sizes[part] > 1:
+                listed = _unlist(merged, merged_at, listed, last_merge[part])
+        merged[listed], merged_at[listed], last_merge[a], listed = a, step, step, listed + 1
         sizes[a] += sizes[b]
-        closed[b], newest[a], newest[b], seen[a] = shut, step, -1, step + 1
+        closed[b], seen[a] = shut, step + 1
     return pairs, heights
 
 
@@ -97,11 +108,16 @@ def _number_nodes(pairs: np.ndarray, heights: np.ndarray) -> np.ndarray:
     return tree
 
 
+def linkage_of(pairs: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """SciPy's linkage format, from merges in any order. Each names the first leaves of its two clusters, in order."""
+    order = np.argsort(heights, kind="stable")
+    return _number_nodes(pairs[order], heights[order])
+
+
 def agglomerate(distances: np.ndarray, linkage: str) -> np.ndarray:
     """A tree in SciPy's linkage format. `distances` is overwritten, and holds squared distances for Ward's method."""
     pairs, heights = _merges(distances, distances.view(f"i{distances.itemsize}"), LINKAGES.index(linkage))
-    order = np.argsort(heights, kind="stable")
-    return _number_nodes(pairs[order], np.sqrt(heights[order]) if linkage == "ward" else heights[order])
+    return linkage_of(pairs, np.sqrt(heights) if linkage == "ward" else heights)
 
 
 @kernel

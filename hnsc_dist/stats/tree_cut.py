@@ -3,6 +3,7 @@
 import numpy as np
 
 from hnsc_dist.errors import UserError
+from hnsc_dist.kernels.leaf_distances import Distances
 from hnsc_dist.kernels.tree_cut import Limits, cut
 from hnsc_dist.stats.consensus import number_by_size
 
@@ -55,6 +56,10 @@ def dynamic_tree_cut(tree: np.ndarray, distances: np.ndarray, *, min_size: int =
     _check(tree, distances)
     if min_size < 2 or deep_split not in range(len(_CORE_SCATTER)):
         raise UserError(f"min_size must be 2 or more, and deep_split from 0 to {len(_CORE_SCATTER) - 1}.")
+    return branch_labels(tree, distances, min_size, deep_split)
+
+
+def branch_labels(tree: np.ndarray, distances: Distances, min_size: int, deep_split: int) -> np.ndarray:
     floor, scatter = tree[max(1, round(0.05 * len(tree))) - 1, 2], _CORE_SCATTER[deep_split]
     span = 0.99 * (tree[-1, 2] - floor)
     limits = Limits(int(min_size), floor, floor + span, floor + scatter * span, 0.75 * (1 - scatter) * span)

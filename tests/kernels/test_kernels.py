@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 from sklearn.cluster import KMeans
@@ -11,9 +11,11 @@ from sklearn.svm import SVC
 
 import hnsc_dist as hd
 from hnsc_dist.kernels import svm
+from hnsc_dist.kernels.edge_tree import EdgePoints, edge_tree
 from hnsc_dist.kernels.kmeans import k_means
 from hnsc_dist.kernels.ranks import row_ranks
 from hnsc_dist.methods.casp.branches import Edges, edge_values, edge_weights
+from hnsc_dist.stats.tree_cut import branch_labels
 
 
 @pytest.mark.parametrize("cost", [0.001, 0.1, 100])
@@ -53,13 +55,26 @@ def test_ranks_equal_scipys_with_ties_and_gaps():
     np.testing.assert_array_equal(row_ranks(values), rankdata(values, axis=1))
 
 
-def test_edge_distances_are_one_minus_pearson_and_exactly_symmetric():
-    rng = np.random.default_rng(0)
-    z, ends = rng.standard_normal((50, 40), np.float32), np.array([rng.permutation(40)[:2] for _ in range(203)])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_tree_of_edges_and_its_cut_equal_those_from_the_distance_matrix(seed):
+    rng = np.random.default_rng(seed)
+    z = (rng.normal(size=(50, 4)) @ rng.normal(size=(4, 40)) * seed / 4 + rng.normal(size=(50, 40))).astype(np.float32)
+    ends = rng.permutation(np.transpose(np.triu_indices(40, 1)))[:203]
     weights = edge_weights(rng.random(40), ends)
-    found = Edges.of(z, ends).distances(weights, np.empty((203, 203), np.float32))
-    np.testing.assert_allclose(found, 1 - np.corrcoef(edge_values(z.T, ends, weights).T), atol=1e-5)
-    assert (found == found.T).all()
+    points = EdgePoints.of(Edges.of(z, ends).covariance, ends, weights)
+    distances = pdist(edge_values(z.T, ends, weights).T, "correlation")
+    tree, expected = edge_tree(points), linkage(distances, "average")
+    np.testing.assert_allclose(cophenet(tree), cophenet(expected), atol=1e-5)
+    labels = hd.stats.dynamic_tree_cut(tree, squareform(distances), min_size=8)
+    assert labels.max() > 1 and (branch_labels(tree, points, 8, 1) == labels).all()
+
+
+def test_the_tree_of_edges_takes_ties_and_constant_genes():
+    z = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)[:, [0, 0, 0, 1, 1, 2, 2, 2]]
+    z[:, 6:] = 0
+    ends = np.transpose(np.triu_indices(8, 1))
+    tree = edge_tree(EdgePoints.of(Edges.of(z, ends).covariance, ends, np.full(ends.shape, 0.5)))
+    assert is_valid_linkage(tree) and tree[-1, 3] == len(ends) and np.isfinite(tree).all()
 
 
 def test_a_tree_that_does_not_match_its_distances_is_refused():

@@ -95,9 +95,7 @@ def run(cohort: Cohort, options: Options) -> CaspResult:
     """
     settings, seed = options.only(Settings), options.seed
     immune, x, ends = _immune_edges(cohort, settings)
-    prognosis = evaluate_endpoints(
-        partial(learn, settings, ends), x, cohort, settings, seed, memory=tree_bytes(len(ends))
-    )
+    prognosis = evaluate_endpoints(partial(learn, settings, ends), x, cohort, settings, seed, memory=tree_bytes(ends))
 
     main = prognosis.main
     outcome, stage, model = main.outcome, main.model.stage, main.model.model

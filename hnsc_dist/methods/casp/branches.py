@@ -10,12 +10,12 @@ from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.engine import map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels import trees
-from hnsc_dist.kernels.distances import between_edges
+from hnsc_dist.kernels.edge_tree import EdgePoints, edge_tree
 from hnsc_dist.methods.casp.settings import Settings
 from hnsc_dist.stats.consensus import distance_matrix
 from hnsc_dist.stats.outcome import RiskSets, risk_sets
 from hnsc_dist.stats.screens import screen_features
-from hnsc_dist.stats.tree_cut import dynamic_tree_cut
+from hnsc_dist.stats.tree_cut import branch_labels
 
 MAX_EDGES = 30_000
 # Besag and Clifford's rule: once this many permutations do as well, more of them cannot make the result significant.
@@ -45,16 +45,17 @@ class StageOne:
     tests: int
 
 
-def tree_bytes(edges: int) -> int:
-    """A fit holds the distance between every two edges."""
-    return 4 * edges**2
+def tree_bytes(ends: np.ndarray) -> int:
+    """A fit holds a value for each gene and each gene or cluster of edges."""
+    genes = len(pd.unique(ends.ravel()))
+    return 4 * genes * (genes + len(ends) // 2)
 
 
 def check_size(edges: int, settings: Settings) -> None:
     if edges > MAX_EDGES:
         raise Unsupported(
-            f"CasP takes up to {MAX_EDGES:,} edges; the tree of {edges:,} would need "
-            f"{tree_bytes(edges) / 1e9:.0f} GB for each worker. Give the interactions among immune genes only."
+            f"CasP takes up to {MAX_EDGES:,} edges, and there are {edges:,}. "
+            "Give the interactions among immune genes only."
         )
     if edges < 2 * settings.min_branch:
         raise Unsupported(
@@ -69,19 +70,13 @@ class Edges(NamedTuple):
     z: np.ndarray
     centered: np.ndarray
     """Gene by patient."""
-    with_first: np.ndarray
-    with_second: np.ndarray
+    covariance: np.ndarray
 
     @staticmethod
     def of(z: np.ndarray, ends: np.ndarray) -> "Edges":
         """An edge is a sum of two genes, so its correlations follow from the genes' own."""
         centered = np.ascontiguousarray((z - z.mean(axis=0)).T, np.float32)
-        covariance = centered @ centered.T
-        return Edges(ends, z, centered, *(covariance.take(genes, axis=1) for genes in ends.T))
-
-    def distances(self, weights: np.ndarray, out: np.ndarray) -> np.ndarray:
-        between_edges(self.ends, weights, self.with_first, self.with_second, out)
-        return out
+        return Edges(ends, z, centered, centered @ centered.T)
 
 
 def edge_weights(p: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -118,12 +113,9 @@ def _splits(values: np.ndarray, min_group: int) -> tuple[np.ndarray, list[np.nda
 
 def stage_one(edges: Edges, sets: RiskSets, settings: Settings) -> StageOne:
     weights = edge_weights(screen_features(edges.z, sets).p, edges.ends)
-    square = np.empty((len(weights), len(weights)), np.float32)
-    tree = trees.agglomerate(edges.distances(weights, square), "average")
-    # Building the tree overwrote the distances, and making them again is cheaper than keeping a copy.
-    labels = dynamic_tree_cut(
-        tree, edges.distances(weights, square), min_size=settings.min_branch, deep_split=settings.deep_split
-    )
+    points = EdgePoints.of(edges.covariance, edges.ends, weights)
+    tree = edge_tree(points)
+    labels = branch_labels(tree, points, settings.min_branch, settings.deep_split)
     candidates: list[tuple[int, np.ndarray, np.ndarray, np.ndarray]] = []
     for number in range(1, labels.max() + 1):
         members = np.flatnonzero(labels == number)
@@ -152,9 +144,7 @@ def calibrated_p(
     """For each raw p, how often the best branch does as well when all of stage one is rerun on permuted survival."""
     null: list[float] = []
     runs, shared = range(settings.permutations), (Edges.of(z, ends), outcome, settings, seed)
-    for least in map_tasks(
-        _least_p, runs, *shared, label="CasP permutations", resumable=True, memory=tree_bytes(len(ends))
-    ):
+    for least in map_tasks(_least_p, runs, *shared, label="CasP permutations", resumable=True, memory=tree_bytes(ends)):
         null.append(least)
         if sum(value <= observed.min() for value in null) >= _ENOUGH_EXCEEDANCES:
             break

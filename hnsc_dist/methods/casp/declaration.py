@@ -8,7 +8,7 @@ from hnsc_dist.methods.casp.settings import Settings
 
 def _tree_bytes(cohort: Cohort) -> float:
     edges = cohort.knowledge("immune_interactions")
-    return 0 if edges is None else tree_bytes(min(len(edges), MAX_EDGES))
+    return 0 if edges is None else tree_bytes(edges.iloc[:MAX_EDGES, :2].to_numpy())
 
 
 METHOD = Method(
