@@ -45,6 +45,6 @@ def main(quick):
         seconds,
         f"scikit-learn (scaled from {_PEER_FITS})",
         peer * resamples / _PEER_FITS,
-        25,
+        70,
         note,
     )
