@@ -10,6 +10,7 @@ NAMES = (
     "consensus",
     "ingest",
     "cox",
+    "counts",
     "svr",
     "autoencoder",
     "nmf",

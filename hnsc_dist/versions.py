@@ -15,9 +15,7 @@ _ROOT = Path(__file__).parent
 _INDEXES = ("hnsc_dist", "hnsc_dist.methods")
 # The linter allows no relative import. Parsing the source instead would add half a second to each start.
 _IMPORT = re.compile(r"^ *(?:from (hnsc_dist[\w.]*) import (\([^)]*\)|.*)|import (hnsc_dist[\w.]*))", re.MULTILINE)
-_NUMERICAL = (
-    "numpy scipy pandas pyarrow numba jax optax scikit-learn lifelines networkx pydeseq2 gseapy xarray zarr dask"
-)
+_NUMERICAL = "numpy scipy pandas pyarrow numba jax optax scikit-learn lifelines networkx gseapy xarray zarr dask"
 
 
 def digest(content: Any) -> str:

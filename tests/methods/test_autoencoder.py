@@ -99,7 +99,7 @@ def test_training_patients_are_scored_but_never_called_a_validation(halves, fitt
     assert not shares_patients(outcome_marks(halves[0].outcome("pfi")), strangers)
 
 
-def test_counts_are_tested_by_deseq2(tmp_path):
+def test_counts_are_tested_as_counts(tmp_path):
     rng, high = np.random.default_rng(0), np.arange(30) < 15
     mean = (
         rng.lognormal(5, 1, (100, 1)) * rng.uniform(0.5, 2, 30) * np.where((np.arange(100) < 5)[:, None] & high, 4, 1)
@@ -110,7 +110,7 @@ def test_counts_are_tested_by_deseq2(tmp_path):
     study = {"clinical": pd.DataFrame({"patient": counts.columns}), "expression": {"path": counts, "scale": "counts"}}
     cohort = hd.cohort(hd.ingest(study, tmp_path / "cube"))
     found = differences(cohort, hd.autoencoder.as_learner(cohort, hd.autoencoder.Settings())[0], high).query("differs")
-    assert set(found["feature"]) == set(counts.index[:5]) and set(found["test"]) == {"DESeq2"}
+    assert set(found["feature"]) == set(counts.index[:5]) and set(found["test"]) == {"negative binomial"}
     np.testing.assert_allclose(found["difference"], 2, atol=0.4)
 
 

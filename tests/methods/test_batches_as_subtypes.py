@@ -19,7 +19,9 @@ def two_sources(tmp_path_factory):
         study = {
             "clinical": pd.DataFrame({"patient": patients}),
             "copy_number": pd.DataFrame(called.astype(int), patients, GENES).T,
-            "mutations": pd.DataFrame({"sample": patients[rows], "gene": np.array(GENES)[columns], "effect": "Missense_Mutation"}),
+            "mutations": pd.DataFrame(
+                {"sample": patients[rows], "gene": np.array(GENES)[columns], "effect": "Missense_Mutation"}
+            ),
             "knowledge": {"pathways": pathways},
         }
         pooled = hd.ingest(study, cube, add=source > 0)
