@@ -83,8 +83,8 @@ def _genes(layer: xr.DataArray | None) -> pd.Index:
 
 
 def alteration_calls(cohort: Cohort) -> Calls:
-    genes = _genes(cohort.copy_number).union(_genes(cohort.mutations))
-    sources = [(cohort.mutations, 1), (cohort.copy_number, 2), (cohort.copy_number, -2)]
+    mutations, copy_number = (cohort[name] if name in cohort.layers else None for name in ("mutations", "copy_number"))
+    genes, sources = _genes(copy_number).union(_genes(mutations)), [(mutations, 1), (copy_number, 2), (copy_number, -2)]
     calls = compute(*(None if layer is None else reductions.cells_equal_to(layer, value) for layer, value in sources))
     matrices = []
     for (layer, _), cells in zip(sources, calls, strict=True):

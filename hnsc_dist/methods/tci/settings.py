@@ -25,7 +25,7 @@ class Settings(MethodSettings):
         description="drop a gene's copy-number events in a cancer where this share go the other way",
     )
     merge_loci: bool = Field(default=True, description="test genes that are amplified or deleted together as one locus")
-    gene_weights: dict[str, float] = Field(default_factory=dict, description="multipliers on genes' prior weights")
+    gene_weights: dict[str, float] = Field(default={}, description="multipliers on genes' prior weights")
     filter_a0: bool = Field(default=False, description="put the non-specific cause through the direction filter")
     shuffles: int = Field(default=1000, ge=200, le=10_000, description="shuffles behind a likely driver's p-value")
     permutations: int = Field(default=5, ge=5, le=1000, description="reruns on shuffled tumors, for the paper's rule")
