@@ -14,6 +14,7 @@ NEAR = 0.25
 _LEAST_MEASURED = 0.8
 _LARGEST_Z = 4
 _CELLS_AT_ONCE = 2**24
+_SHARED = 0.5
 
 
 def _row_blocks(rows: int) -> list[slice]:
@@ -75,7 +76,8 @@ def pairs_sharing_variants(carried: sparse.csr_array) -> tuple[np.ndarray, np.nd
     """Rows of a sample-by-variant table that share most of their variants, and minus the log of the chance of that.
 
     A variant weighs minus the log of its frequency, so hotspots count for little. A tumor with several times the
-    average number of variants is that many times as likely to carry any one.
+    average number of variants is that many times as likely to carry any one. One that shares half as much with ten
+    others belongs to a subtype, or to one source's pipeline, and is no match.
     """
     weights = -np.log(np.maximum(carried.sum(axis=0), 1) / carried.shape[0])
     weighted, totals, burden = carried * weights, carried @ weights, carried.sum(axis=1)
@@ -84,7 +86,9 @@ def pairs_sharing_variants(carried: sparse.csr_array) -> tuple[np.ndarray, np.nd
     for block in _row_blocks(carried.shape[0]):
         shared = (weighted[block] @ by_variant).tocoo()
         first, second = shared.row + block.start, shared.col
-        alike = (first < second) & (shared.data >= 0.5 * (totals[first] + totals[second] - shared.data))
+        overlap = shared.data / (totals[first] + totals[second] - shared.data).clip(1e-9)
+        apart = np.bincount(shared.row, overlap >= _SHARED / 2)[shared.row] <= _NEIGHBOR
+        alike = (first < second) & (overlap >= _SHARED) & apart
         first, second = first[alike], second[alike]
         count = (carried[first] * carried[second]).sum(axis=1)
         excess_burden = np.maximum(np.maximum(burden[first], burden[second]) / burden.mean(), 1)

@@ -11,7 +11,8 @@ GENES = [f"G{number}" for number in range(120)]
 def two_sources(tmp_path_factory):
     """Each source's pipeline calls mutations and gains in other genes. Calls have no scale that could be aligned."""
     cube, rng = tmp_path_factory.mktemp("sources") / "cube", np.random.default_rng(0)
-    pathways = pd.DataFrame({"set": [f"S{number // 20}" for number in range(120)], "gene": GENES})
+    pathways = cube.with_name("pathways.gmt")
+    pathways.write_text("\n".join("\t".join([f"S{first}", "", *GENES[first:][:20]]) for first in range(0, 120, 20)))
     for source in range(2):
         patients = pd.Index([f"P{source}x{number}" for number in range(40)], name="patient")
         called = rng.random((40, 120)) < np.where(np.arange(120) // 60 == source, 0.6, 0.05)
