@@ -48,7 +48,7 @@ def bicluster(
     """The bicluster of each row and of each column: 1 for the one with most rows, 0 for none.
 
     Rows that share a module in half of the runs form a bicluster, and a column joins the one whose rows it is with
-    most often, if that is half of the time.
+    most often and most strongly, if that is half of the time.
 
     Parameters
     ----------
@@ -95,11 +95,9 @@ def bicluster(
         tree = trees.agglomerate(1 - (among_rows + among_rows.T) / 2, "average")
         placed = among_rows.diagonal() >= 0.5
         rows[placed] = number_by_size(fcluster(tree, 0.5, "distance")[placed])
-        affinity = np.array(
-            [
-                np.full(len(columns), 0.499),
-                *(with_columns[rows == label].mean(axis=0) for label in range(1, rows.max() + 1)),
-            ]
-        )
-        columns = affinity.argmax(axis=0)
+        best, strength = np.zeros(len(columns)), frame.abs().to_numpy()
+        for label in range(1, rows.max() + 1):
+            share = with_columns[rows == label].mean(axis=0)
+            affinity = (share > 0.499) * share * strength[rows == label].max(axis=0)
+            columns[affinity > best], best = label, np.maximum(best, affinity)
     return pd.Series(rows, frame.index, name="bicluster"), pd.Series(columns, frame.columns, name="bicluster")

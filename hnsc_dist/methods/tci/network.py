@@ -22,14 +22,19 @@ def point_biserial(cohort: Cohort, altered: pd.DataFrame, targets: pd.DataFrame)
     return r[altered.columns.get_indexer(targets["driver"]), place].astype(float).round(5)
 
 
+def _correlations(targets: pd.DataFrame) -> pd.DataFrame:
+    return targets.pivot(index="driver", columns="target", values="correlation").astype(float).fillna(0)
+
+
 def signed_matrix(targets: pd.DataFrame) -> pd.DataFrame:
     """Driver by target: 1 where the driver raises it, -1 where it lowers it."""
-    return np.sign(targets.pivot(index="driver", columns="target", values="correlation").astype(float).fillna(0))
+    return np.sign(_correlations(targets))
 
 
 def biclusters(targets: pd.DataFrame, settings: Settings, seed: int) -> pd.DataFrame:
+    """The paper knows only signs, by which a subtype's program also joins the drivers of the subtypes it excludes."""
     found = bicluster(
-        signed_matrix(targets),
+        signed_matrix(targets) if settings.selection == "call_rate" else _correlations(targets),
         runs=settings.isa_runs,
         seeds=settings.isa_seeds,
         two_sided=settings.isa_two_sided,
