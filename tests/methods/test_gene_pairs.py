@@ -19,7 +19,7 @@ def result(planted):
 def test_the_planted_immune_module_is_found_and_predicts(planted, result):
     module = planted.truth("immune_modules").query("module == 1")["gene"]
     assert result.model.table[["first", "second"]].isin(module.tolist()).any(axis=1).mean() > 0.5
-    table = result.evaluation.set_index("model")
+    table = hd.gene_pairs.run(planted.cohort, endpoints=["os"]).evaluation.set_index("model")
     assert table.loc["gene_pairs", "p"] <= 0.05 and table.loc["no covariates", "c_index"] == 0.5
     assert table.loc["gene_pairs + clinical", "p"] <= 0.05
 

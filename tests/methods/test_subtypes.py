@@ -173,9 +173,9 @@ def test_head_and_neck_cancer_has_an_hpv_positive_subtype(hnsc):
     assert (hnsc.clinical["hpv"].dropna() == "positive").groupby(result.subtypes.groups).mean().max() >= 0.8
 
 
-def test_layers_that_share_no_patient_do_not_pass_for_subtypes(tmp_path):
+def test_layers_that_share_few_patients_do_not_pass_for_subtypes(tmp_path):
     (clinical, expression), rng = tumors(60, 8), np.random.default_rng(8)
-    mirna = pd.DataFrame(rng.normal(5, 1, (30, 40)), clinical.index[30:]).add_prefix("mir")
+    mirna = pd.DataFrame(rng.normal(5, 1, (33, 40)), clinical.index[27:]).add_prefix("mir")
     result = hd.subtypes.run(cohort_of(tmp_path, clinical, expression=expression[:30], mirna=mirna), resamples=20)
     assert len(result.patients) == 60
     lacking = result.patients["layers"] == "mirna"

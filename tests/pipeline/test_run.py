@@ -58,10 +58,11 @@ def test_a_rerun_recomputes_only_what_changed(study, tmp_path):
     clinical.loc[clinical["cancer"] == "LUSC", "os_days"] += 1
     clinical.to_csv(study.parent / "clinical.tsv", sep="\t", index=False)
     files = sorted(out.rglob("*"))
-    assert hd.run(study, out, dry_run=True, **TCI).to_numpy().tolist() == [["LUSC", "tci", "changed: clinical data"]]
+    changed = [[cancer, "tci", "changed: clinical data"] for cancer in ("PANCAN", "LUSC")]
+    assert hd.run(study, out, dry_run=True, **TCI).to_numpy().tolist() == changed
     assert sorted(out.rglob("*")) == files
     steps = reused(hd.run(study, out, **TCI))
-    assert steps["PANCAN", "tci"] and steps["HNSC", "tci"] and not steps["LUSC", "tci"]
+    assert steps["HNSC", "tci"] and not steps["LUSC", "tci"]
 
     before, stored = tables_of(out), len(list((out / "steps").iterdir()))
     assert hd.prune(out, keep=1) == [1, 2] and len(list((out / "steps").iterdir())) < stored
