@@ -1,13 +1,11 @@
-"""A default run of every method through the command, with two workers: time, memory, and a projection to more cores.
+"""Whole runs beside release 0.1.0, which is taken from git: CPU time from the input files to the report, one worker.
 
-With py-spy installed, also the share of CPU time in the numerical work of the kernels' table. BENCHMARK_FOLDER keeps
-the studies and results.
+BENCHMARK_FOLDER keeps the studies and the release's times, so that the next run measures today's code alone.
 """
 
-import heapq
 import json
 import os
-import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -16,19 +14,20 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pandas as pd
 import psutil
 
 import hnsc_dist as hd
-from benchmarks.harness import timed
+from benchmarks.harness import SHARED, compare, timed
 
+ROOT, RELEASE = Path(__file__).parent.parent, "4aef5f0"
+COMMAND = [sys.executable, "-m", "hnsc_dist"]
 SIZES = {"one-cancer": {"tumors": 520, "genes": 21_000}, "pan-cancer": {"tumors": 5097, "genes": 21_000, "cancers": 33}}
 QUICK_SIZES = {"one-cancer": {"tumors": 200, "genes": 2000}, "pan-cancer": {"tumors": 400, "genes": 2000, "cancers": 4}}
-# A stack is numerical if it ends inside one of these, and not in an import.
-_NUMERICAL = re.compile(
-    r"hnsc_dist/(kernels/|stats/(svr|consensus|nmf|screens|penalized)\.py|methods/tci/inference\.py|readers/|cube/write)"
-)
-COMMAND = [sys.executable, "-m", "hnsc_dist"]
+# Six cancers of the simulated pan-cancer study's average size.
+SLICE = {"tumors": 927, "genes": 21_000, "cancers": 6}
+RELEASED_METHODS = ("tci", "casp", "iwhmb", "autoencoder", "gene_pairs", "combined")
+# For the released methods, and for all.
+TARGETS = {"luad": (4, 3), "hnsc": (2, 1.5), "pancan": (3, 2), "simulated": (3, 2)}
 
 
 @contextmanager
@@ -37,10 +36,10 @@ def work_folder():
         yield Path(os.environ.get("BENCHMARK_FOLDER", name))
 
 
-def measured(line):
+def measured(line, **options):
     """Wall seconds, and the peak memory in GB of all that this process has started. Shared pages count once."""
     started, peak = time.perf_counter(), 0
-    with psutil.Popen(list(map(str, line)), stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(list(map(str, line)), stdout=subprocess.DEVNULL, **options) as process:
         while True:
             with suppress(psutil.Error):
                 peak = max(peak, sum(own.memory_full_info().pss for own in psutil.Process().children(recursive=True)))
@@ -60,53 +59,55 @@ def tables(out):
     return {path.relative_to(out): path.read_bytes() for path in (out / "tables").rglob("*.tsv")}
 
 
-def numerical_share(profile):
-    stacks = [line.rsplit(" ", 1) for line in profile.read_text().splitlines()]
-    inside = sum(int(count) for stack, count in stacks if _NUMERICAL.search(stack) and "<module>" not in stack[200:])
-    return inside / sum(int(count) for _, count in stacks)
+def run(code, study, out, *options):
+    """CPU seconds and peak GB of a run by the package in the folder `code`."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    line = [*COMMAND, "run", study, "--out", out, "--workers", "1", *options]
+    peak = measured(line, cwd=code, stderr=subprocess.DEVNULL)[1]
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak
 
 
-def makespan(tasks, cores):
-    loads = [0.0] * cores
-    for task in sorted(tasks, reverse=True):
-        heapq.heapreplace(loads, loads[0] + task)
-    return max(loads)
+def compile_kernels(code, folder):
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        run(code, hd.simulate(Path(name, "study"), tumors=150, genes=600), Path(name, "out"))
 
 
-def projection(steps, seconds):
-    """The pooled step by Amdahl's law; each cancer's steps as tasks of one core; all else stays serial."""
-    pooled = steps[(steps["cancer"] == "PANCAN") & (steps["step"] == "tci")].iloc[0]
-    tasks = steps["seconds"][~steps["cancer"].isin(["", "PANCAN"])]
-    parallel = 2 * (pooled["seconds"] - pooled["serial_seconds"])
-    serial = seconds - parallel / 2 - makespan(tasks, 2)
-    times = {cores: serial + parallel / cores + makespan(tasks, cores) for cores in (16, 64, 256)}
-    listed = ", ".join(f"{own:.0f} s on {cores} cores" for cores, own in times.items())
-    return (
-        f"serial {serial:.0f} s, longest of {len(tasks)} tasks {tasks.max():.0f} s; projected, not measured: {listed}"
-    )
+def released_run(folder, name, study):
+    code, record = folder / RELEASE, folder / f"{name}.json"
+    if not code.exists():
+        subprocess.run(["git", "archive", "--output", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
+        shutil.unpack_archive(folder / "release.tar", code, filter="data")
+        compile_kernels(code, folder)
+    if not record.exists():
+        record.write_text(json.dumps(run(code, study, folder / f"{name}-released")))
+    return json.loads(record.read_text())
+
+
+def study_file(folder, name):
+    if name != "simulated":
+        return SHARED / f"studies/{name}.yaml"
+    made = folder / "simulated/study.yaml"
+    return made if made.exists() else hd.simulate(made.parent, **SLICE)
+
+
+def beside_the_release(folder, name):
+    study = study_file(folder, name)
+    released, released_peak = released_run(folder, name, study)
+    with tempfile.TemporaryDirectory(dir=folder) as out:
+        six, peak = run(ROOT, study, out, *(f"--method={method}" for method in RELEASED_METHODS))
+        # The second run reuses the first one's steps, and the third does nothing.
+        added, again = run(ROOT, study, out)[0], run(ROOT, study, out)[0]
+        files = sum(path.is_file() for path in Path(out).rglob("*"))
+        opening = timed(hd.open_results, out)[1]
+    whole = six + added - again
+    compare(f"{name}, six methods", six, "0.1.0", released, TARGETS[name][0], f"{peak:.1f} GB for {released_peak:.1f}")
+    note = f"{files:,} files, opened in {opening:.2f} s; unchanged rerun {again:.1f} s ({again / whole:.1%})"
+    compare(f"{name}, all methods", whole, "0.1.0", released, TARGETS[name][1], note)
 
 
 def main(quick):
     print(f"Help: {timed(subprocess.check_output, [*COMMAND, '--help'], repeats=3)[1]:.2f} s")
     with work_folder() as folder:
-        for name, size in (QUICK_SIZES if quick else SIZES).items():
-            study = hd.simulate(folder / name / "study", **size)
-            out, profile = folder / name / "out", folder / name / "profile"
-            line = [*COMMAND, "run", study, "--out", out, "--workers", "2"]
-            spy = shutil.which("py-spy")
-            sampler = (
-                [spy, *"record --rate 10 --format raw --nonblocking --output".split(), profile, "--"] if spy else []
-            )
-            seconds, peak = measured([*sampler, *line])
-            steps = pd.DataFrame(json.loads((out / "summary.json").read_text())["steps"])
-            share = f", {numerical_share(profile):.0%} numerical" if spy else ""
-            again = measured(line)[0]
-            print(
-                f"{name}: {seconds:.0f} s, {peak:.1f} GB{share}; unchanged rerun {again:.1f} s ({again / seconds:.1%})"
-            )
-            print(
-                f"  {steps['status'].value_counts().to_dict()}, "
-                f"{steps.groupby('step')['seconds'].sum().round().to_dict()}"
-            )
-            if "cancers" in size:
-                print(f"  {projection(steps, seconds)}", flush=True)
+        compile_kernels(ROOT, folder)
+        for name in ["hnsc"] if quick else TARGETS:
+            beside_the_release(folder, name)
