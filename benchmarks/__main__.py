@@ -8,6 +8,7 @@ NAMES = (
     "tci",
     "drivers",
     "consensus",
+    "subtypes",
     "ingest",
     "cox",
     "counts",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import hnsc_dist as hd
-from benchmarks.subtypes import SHARED
+from benchmarks.harness import SHARED
 from hnsc_dist.contracts.layers import load
 
 _FOLDS = 3

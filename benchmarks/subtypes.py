@@ -14,12 +14,11 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 import hnsc_dist as hd
-from benchmarks.harness import timed
+from benchmarks.harness import SHARED, timed
 from hnsc_dist.contracts.layers import load
 from hnsc_dist.methods.subtypes.integration import CALLS, Space, prepared
 from hnsc_dist.stats.consensus import consensus_of_axes
 
-SHARED = Path(os.environ.get("HNSC_DIST_SHARED", Path(__file__).parents[2] / "shared"))
 KS = list(range(2, 9))
 _FEATURES = 2000
 _BRCA = {
