@@ -117,10 +117,10 @@ def _by_call_rate(whole: Cohort, cohort: Cohort, settings: Settings, seed: int) 
     alterations = find_alterations(cohort, calls, pd.Series(dtype=float), settings)
     posteriors, altered = _posteriors(cohort, calls, alterations, settings, seed), np.diff(alterations.codes.indptr)
     table = pd.DataFrame({"locus_genes": [",".join(genes) for genes in alterations.loci]}, alterations.names)
-    table = table.assign(q=np.nan, altered=altered).join(posteriors.rule(settings))
+    table = table.assign(q=np.nan, p=np.nan, score=np.nan, altered=altered).join(posteriors.rule(settings))
     if outcome := attempt(_test, whole, settings.model_copy(update={"merge_loci": True}), seed):
         members = outcome[0].candidates.assign(gene=lambda rows: rows["locus_genes"].str.split(",")).explode("gene")
-        table["q"] = members.groupby("gene")["q"].min()
+        table[["q", "p", "score"]] = members.groupby("gene").agg({"q": "min", "p": "min", "score": "max"})
     table = table.assign(selected=table["paper_rule"], kinds=MUTATED | COPY_NUMBER)[altered >= settings.min_altered]
     if table.empty:
         raise Unsupported(f"No alteration occurs in {settings.min_altered} or more tumors, so none can be tested.")
