@@ -17,7 +17,7 @@ from hnsc_dist.contracts.units import Unit, require_roughly_on_scale
 from hnsc_dist.contracts.wording import accuracy_sentence, counted
 from hnsc_dist.cube.batches import aligned, batch_of_patients
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS, LAYERS
+from hnsc_dist.cube.schema import ENDPOINTS, layer_named
 from hnsc_dist.engine import one_blas_thread
 from hnsc_dist.errors import Skipped, Unsupported, attempt, listing
 from hnsc_dist.settings import StrictModel, require_equal_lengths
@@ -91,7 +91,7 @@ class Model(StrictModel):
 
     def with_references(self, cohort: Cohort) -> Self:
         """With what it needs to recognize values in another unit than the training `cohort`'s."""
-        units = {layer: Unit.fit(cohort, layer) for layer in self.features() if LAYERS[layer].has_unit}
+        units = {layer: Unit.fit(cohort, layer) for layer in self.features() if layer_named(layer).has_unit}
         return self.model_copy(update={"units": {layer: unit for layer, unit in units.items() if unit}})
 
     def with_profiles(self, training: Cohort) -> Self:
@@ -141,7 +141,7 @@ class Model(StrictModel):
         """Without the patients whose values are in another unit. Raises `Unsupported` where most are."""
         fits = np.ones(len(cohort), bool)
         for layer in self.features():
-            if layer in cohort.layers and LAYERS[layer].has_unit:
+            if layer in cohort.layers and layer_named(layer).has_unit:
                 fits &= ~cohort.patients.isin(self._misfits(cohort, layer))
         return cohort.select(fits)
 

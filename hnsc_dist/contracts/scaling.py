@@ -9,7 +9,7 @@ from pydantic import model_validator
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.reductions import robust_scale
-from hnsc_dist.cube.schema import LAYERS
+from hnsc_dist.cube.schema import layer_named
 from hnsc_dist.errors import Unsupported, listing
 from hnsc_dist.settings import StrictModel, require_equal_lengths
 
@@ -73,7 +73,7 @@ class FrozenScale(StrictModel):
         absent = values.columns[values.isna().all()].tolist()
         enough, notes = enough_measured(values.notna(), np.ones(len(self.features)), absent, most_missing, filled)
         values = values[enough]
-        if not (cohort.other_platform and LAYERS[self.layer].has_unit):
+        if not (cohort.other_platform and layer_named(self.layer).has_unit):
             return self.apply(values, clip=clip), notes
         if len(values) < LEAST_TO_RESCALE:
             raise Unsupported(

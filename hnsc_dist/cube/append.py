@@ -36,7 +36,7 @@ def stored_contents(cube: xr.DataTree) -> Contents:
     groups = cube["knowledge"].children if "knowledge" in cube.children else {}
     return Contents(
         stored_patients(cube),
-        {name: _stored_layer(cube, layer) for name, layer in schema.LAYERS.items() if name in cube.children},
+        {name: _stored_layer(cube, schema.layer_named(name)) for name in schema.stored_layers(cube)},
         {name: to_frame(group.to_dataset()) for name, group in groups.items()},
         to_frame(cube["ledger"].to_dataset()),
         {name: stored_contents(other) for name, other in other_cubes(cube).items()},

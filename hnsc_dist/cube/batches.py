@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from hnsc_dist.cube.cohort import Alignment, Cohort
 from hnsc_dist.cube.reductions import moments
-from hnsc_dist.cube.schema import LAYERS
+from hnsc_dist.cube.schema import layer_named
 from hnsc_dist.engine import compute
 from hnsc_dist.errors import Unsupported, listing
 
@@ -78,7 +78,7 @@ def aligned(cohort: Cohort) -> Cohort:
     """
     alignments = dict(cohort.alignments)
     for layer in _pooled_layers(cohort):
-        if layer in alignments or not LAYERS[layer].has_unit:
+        if layer in alignments or not layer_named(layer).has_unit:
             continue
         samples, features = cohort.samples[cohort.samples["layer"] == layer], len(cohort.features(layer))
         batch, moves = np.zeros(len(samples), int), [np.stack([np.ones(features), np.zeros(features)])]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.cube.schema import DUPLICATES, LAYERS, OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name
+from hnsc_dist.cube.schema import DUPLICATES, OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name, stored_layers
 from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.frames import to_frame
@@ -262,7 +262,7 @@ def other_cubes(cube: xr.DataTree) -> dict[str, xr.DataTree]:
 def _sample_table(cube: xr.DataTree) -> pd.DataFrame:
     names = ["sample", "patient", "cancer", "kind", "source"]
     tables = [pd.DataFrame(columns=[*names, "layer", "row"], dtype=object)]
-    for layer in (name for name in LAYERS if name in cube.children):
+    for layer in stored_layers(cube):
         stored = cube[layer].to_dataset()
         table = to_frame(stored.assign_attrs(columns=[name for name in names if name in stored.variables]))
         tables.append(table.assign(layer=layer, row=np.arange(len(table))))
@@ -342,7 +342,7 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
                 raise UserError(f"The cube has no tumors of '{name}'. {suggest(name, present.values())}")
         clinical = clinical[clinical["cancer"].isin([present[name.casefold()] for name in wanted])]
     used = samples[samples["left_out"] == ""].set_index("patient")
-    rows = {name: used["row"][used["layer"] == name] for name in LAYERS if name in cube.children}
+    rows = {name: used["row"][used["layer"] == name] for name in stored_layers(cube)}
     duplicates = _duplicates(cube, clinical, used)
     copied = (samples["left_out"] == "") & samples["patient"].isin(duplicates.index)
     samples.loc[copied, "left_out"] = "the same profile as another patient, who is counted once"

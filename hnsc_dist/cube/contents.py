@@ -41,7 +41,7 @@ def _require_shared_patients(layers: dict[str, AlignedLayer], study: Study) -> N
     alone = [name for name in layers if name not in joined]
     if alone and len(layers) > 1:
         raise UserError(
-            f"{getattr(study, alone[0]).path[0]}: {alone[0]} shares no patient with "
+            f"{study.sources[alone[0]].path[0]}: {alone[0]} shares no patient with "
             f"{listing(name for name in layers if name != alone[0])}. It has {listing(sorted(patients[alone[0]]), 3)}. "
             "Check that the files are of one cohort, or give them separate study files."
         )
@@ -52,9 +52,13 @@ def _require_shared_genes(layers: dict[str, AlignedLayer], network: pd.DataFrame
     for name, layer in layers.items():
         smaller = min(len(nodes), len(layer.features))
         shared = len(nodes.intersection(layer.features))
-        if schema.LAYERS[name].axis == "gene" and smaller >= _ENOUGH_TO_JUDGE and shared < _LEAST_OVERLAP * smaller:
+        if (
+            schema.layer_named(name).axis == "gene"
+            and smaller >= _ENOUGH_TO_JUDGE
+            and shared < _LEAST_OVERLAP * smaller
+        ):
             raise UserError(
-                f"{getattr(study, name).path[0]} shares only {shared} genes with the network. It has "
+                f"{study.sources[name].path[0]} shares only {shared} genes with the network. It has "
                 f"{listing(layer.features, 3)}; the network has {listing(sorted(nodes), 3)}. Add HGNC's table as "
                 "knowledge.genes, or a platform table as 'probes' beside the path."
             )
@@ -64,7 +68,7 @@ def read_contents(
     study: Study, scratch: Path, advance: Callable[[float], None], inherited: dict[str, pd.DataFrame] | None = None
 ) -> Contents:
     """`inherited` is the knowledge of the cube that the study joins. Its gene table then names the genes."""
-    ledger, sources = Ledger(), {name: source for name in schema.LAYERS if (source := getattr(study, name))}
+    ledger, sources = Ledger(), study.sources
     ledger.record("study", "file", study.unread, "not used", "no layer is made of it")
     sheets = [path for source in sources.values() for path in getattr(source, "sample_sheet", None) or []]
     clinical = read_clinical(
@@ -86,7 +90,7 @@ def read_contents(
         if name == "mutations":
             layers[name] = align_mutations(source, context, with_spectrum="mutational_signatures" in knowledge)
         else:
-            layers[name] = align_matrices(schema.LAYERS[name], source, context)
+            layers[name] = align_matrices(schema.layer_named(name), source, context)
         if name == "copy_number":
             layers[name] = copy_number_on_panels(layers[name], source, context)
         advance(0.5 / len(sources))

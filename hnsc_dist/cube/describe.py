@@ -4,13 +4,13 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS, LAYERS
+from hnsc_dist.cube.schema import ENDPOINTS, layer_named, stored_layers
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD
 
 
 def layer_table(cube: xr.DataTree) -> pd.DataFrame:
-    arrays = {name: cube[name][name] for name in LAYERS if name in cube.children}
+    arrays = {name: cube[name][name] for name in stored_layers(cube)}
     rows = [(name, *array.shape, array.attrs.get("scale", "")) for name, array in arrays.items()]
     return pd.DataFrame(rows, columns=["layer", "samples", "features", "scale"])
 
@@ -34,7 +34,7 @@ def overlap_table(cohort: Cohort) -> pd.DataFrame:
 def knowledge_table(cohort: Cohort) -> pd.DataFrame:
     """How many of each network's and list's genes each layer has."""
     cube, rows = cohort.cube, []
-    measured = {name: set(cube[name]["gene"].to_numpy()) for name in cohort.layers if LAYERS[name].axis == "gene"}
+    measured = {name: set(cube[name]["gene"].to_numpy()) for name in cohort.layers if layer_named(name).axis == "gene"}
     for name in sorted(cube["knowledge"].children) if "knowledge" in cube.children else []:
         stored = cube[f"knowledge/{name}"]
         genes = {

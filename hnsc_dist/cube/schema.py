@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import xarray as xr
+
 from hnsc_dist.errors import UserError, listing
 
 FORMAT = "hnsc-dist cube"
@@ -40,6 +42,18 @@ LAYERS = {
         Layer("mutations", "gene", "int8", "1 for a protein-altering variant, otherwise 0"),
     )
 }
+
+
+def layer_named(name: str) -> Layer:
+    """One of the `LAYERS`, or a further one of the user's."""
+    return LAYERS.get(name) or Layer(name, "feature", "float32", "log2 abundance, or values as they were given")
+
+
+def stored_layers(cube: xr.DataTree) -> list[str]:
+    """The usual layers first."""
+    found = {name for name, group in cube.children.items() if name in group.data_vars and "sample" in group.dims}
+    return [*(name for name in LAYERS if name in found), *sorted(found.difference(LAYERS))]
+
 
 SAMPLE_COORDINATES = {
     "patient": "the patient whom the sample came from",

@@ -119,7 +119,7 @@ def _write_contents(contents: Contents, store: Path, advance: Callable[[float], 
     _write_group(_clinical_dataset(contents.patients), store, "clinical")
     digests = {}
     for name, aligned in contents.layers.items():
-        digests[name] = _write_layer(schema.LAYERS[name], aligned, store)
+        digests[name] = _write_layer(schema.layer_named(name), aligned, store)
         advance(0.5 / len(contents.layers))
     for name, table in contents.knowledge.items():
         _write_group(to_dataset(table, "row"), store, f"knowledge/{name}")

@@ -16,7 +16,7 @@ from hnsc_dist.versions import digest
 
 EVERYTHING = Reads(other_cohorts=True)
 # What the study file says under these keys reaches a step only through the cube's values, or its own settings.
-_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", OTHER_COHORTS, *LAYERS}
+_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", "layers", OTHER_COHORTS, *LAYERS}
 _opening = Lock()
 
 

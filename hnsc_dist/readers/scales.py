@@ -12,6 +12,8 @@ _SMALLEST_LINEAR_PEAK = 25
 _ENOUGH_VALUES = 50
 _SAMPLED_FEATURES = 200
 _MOST_NEGATIVE_SHARE = 0.1
+# Their features are compared with each other, which standardized values do not allow.
+_ABUNDANCES = ("expression", "mirna")
 
 
 def _is_standardized(rows: np.ndarray) -> bool:
@@ -21,7 +23,7 @@ def _is_standardized(rows: np.ndarray) -> bool:
     return bool(np.median(np.abs(np.nanmean(rows, axis=1))) < 0.25 and 0.8 < np.median(np.nanstd(rows, axis=1)) < 1.25)
 
 
-def _contradiction(matrix: Matrix, scale: str) -> str | None:
+def _contradiction(matrix: Matrix, layer: str, scale: str) -> str | None:
     low, high = matrix.low, matrix.high
     rows = matrix.rows(slice(None, None, max(1, len(matrix.features) // _SAMPLED_FEATURES)))
     values = rows[np.isfinite(rows)]
@@ -34,7 +36,7 @@ def _contradiction(matrix: Matrix, scale: str) -> str | None:
             return "They look logged already, and would be logged twice. Declare 'log2'."
         case "log2" if max(high, -low) > _LARGEST_LOG:
             return "They are too large for logarithms. Declare 'linear', 'counts' or 'zscore'."
-        case "log2" if _is_standardized(rows):
+        case "log2" if layer in _ABUNDANCES and _is_standardized(rows):
             return "Each row has mean 0 and deviation 1. Declare 'zscore'."
         case "zscore" if many and (values < 0).mean() < 0.15:
             return "Z-scores lie on both sides of 0. Declare 'log2', 'linear' or 'counts'."
@@ -82,7 +84,7 @@ def on_scale(matrix: Matrix, layer: str, scale: str, ledger: Ledger) -> Matrix:
         genes = (matrix.features[row] for row in np.flatnonzero(halves))
         ledger.record(layer, "value", genes, "changed", "cBioPortal's -1.5, a partial deep deletion, became -2")
         matrix = matrix.with_values(lambda values: np.where(values == -1.5, -2, values))
-    if remedy := _contradiction(matrix, scale):
+    if remedy := _contradiction(matrix, layer, scale):
         raise UserError(
             f"{matrix.source}: the {layer} scale is '{scale}', but the values run from {matrix.low:g} to "
             f"{matrix.high:g}. {remedy}"

@@ -1,11 +1,12 @@
 """A study: which files hold which layers."""
 
 import glob
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from hnsc_dist.settings import StrictModel
 
@@ -129,6 +130,22 @@ class Knowledge(StrictModel):
     mutational_signatures: Files | None = None
 
 
+class Range(StrictModel):
+    min: float | None = None
+    max: float | None = None
+
+
+def _layer_name(given: str) -> str:
+    # A layer is a group of the cube, and a variable within that group.
+    taken = "ledger variants duplicates sample feature patient cancer kind source source_id library_size panel"
+    if given in Study.model_fields or given in taken.split() or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", given):
+        raise ValueError(f"'{given}' cannot name a further layer. Choose a short word of your own, such as 'protein'.")
+    return given
+
+
+LayerName = Annotated[str, BeforeValidator(_lower), AfterValidator(_layer_name)]
+
+
 class Study(StrictModel):
     name: str = "study"
     cancer: str | None = None
@@ -138,8 +155,13 @@ class Study(StrictModel):
     methylation: MethylationSource | None = None
     copy_number: CopyNumberSource | None = None
     mutations: MutationSource | None = None
+    layers: dict[LayerName, AbundanceSource] = Field(default_factory=dict)
     knowledge: Annotated[Knowledge, BeforeValidator(lambda given: given or {})] = Knowledge()
     other_cohorts: dict[str, "Study"] = Field(default_factory=dict)
+    subset: dict[str, Range | bool | float | str | list[bool | float | str]] = Field(default_factory=dict)
+    covariates: Words | None = None
+    endpoints: Words = Field(default_factory=list)
+    validate_in: Words = Field(default_factory=list)
     methods: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     _unread: list[str] = PrivateAttr([])
 
@@ -152,9 +174,15 @@ class Study(StrictModel):
         self._unread = files
         return self
 
+    @property
+    def sources(self) -> dict[str, Any]:
+        """Of each layer, the usual ones first."""
+        usual = {key: source for key, source in self if isinstance(source, MatrixSource | MutationSource)}
+        return usual | self.layers
+
     def files(self) -> Iterator[tuple[str, Path]]:
         """Every input file, with the key that names it."""
-        for key, source in self:
+        for key, source in [*self, *self.layers.items()]:
             if isinstance(source, Source):
                 listed = (item for _, value in source if isinstance(value, list) for item in value)
                 yield from ((key, item) for item in listed if isinstance(item, Path))
