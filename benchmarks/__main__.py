@@ -15,9 +15,12 @@ NAMES = (
     "svr",
     "autoencoder",
     "nmf",
+    "edge_tree",
+    "small_kernels",
     "propagation",
     "calibration",
     "whole",
+    "large",
     "scaling",
     "interfaces",
 )

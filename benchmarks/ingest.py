@@ -44,4 +44,4 @@ def main(quick):
         gap = np.abs(stored.to_numpy() - table.loc[stored["sample"].to_numpy().tolist()].to_numpy()).max()
         peaks = [peak_gigabytes(ours, file) for file in (study(Path(scratch, "quarter"), tumors, genes // 4), path)]
         note = f"values within {gap:.0e}; peak {peaks[1]:.2f} GB, and {peaks[0]:.2f} GB on a quarter of the genes"
-        compare(f"Ingest {len(table):,} samples x {genes:,} genes", seconds, "pandas + to_zarr", peer, 2, note)
+        compare(f"Ingest {len(table):,} samples x {genes:,} genes", seconds, "pandas + to_zarr", peer, 3, note)

@@ -31,4 +31,4 @@ def main(quick):
         excess.append(ours / objective(x, own, exact.coef_[0], exact.intercept_[0]) - 1)
     note = f"objective at most {max(excess):+.3%} of SVR's"
     peer_name = f"LinearSVR (scaled from {_PEER_GENES})"
-    compare(f"SVR of {genes:,} genes on 500 x 34", seconds, peer_name, peer * genes / _PEER_GENES, 40, note)
+    compare(f"SVR of {genes:,} genes on 500 x 34", seconds, peer_name, peer * genes / _PEER_GENES, 80, note)

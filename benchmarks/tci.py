@@ -74,6 +74,6 @@ def main(quick):
         seconds,
         "NumPy (scaled from a tenth)",
         10 * peer,
-        5,
+        25,
         note,
     )
