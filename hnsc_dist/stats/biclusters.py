@@ -69,7 +69,7 @@ def bicluster(
 
     Examples
     --------
-    >>> rows, columns = hd.stats.bicluster(np.kron(np.eye(4), np.ones((2, 10))), runs=5)
+    >>> rows, columns = hd.stats.bicluster(np.kron(np.eye(4), np.ones((2, 10))))
     >>> int(rows.nunique())
     4
     """
