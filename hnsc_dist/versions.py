@@ -28,8 +28,8 @@ def _sources() -> dict[str, str]:
     sources = {}
     for file in _ROOT.rglob("*.py"):
         name = ".".join(file.relative_to(_ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
-        template = file.with_suffix(".html")
-        sources[name] = "".join(part.read_text(encoding="utf-8") for part in (file, template) if part.exists())
+        parts = (file.with_suffix(suffix) for suffix in (".py", ".html", ".css", ".js"))
+        sources[name] = "".join(part.read_text(encoding="utf-8") for part in parts if part.exists())
     return sources
 
 
