@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib.metadata import distributions
 from typing import Generic, TypeVar
 
 from hnsc_dist.contracts.model import Model
@@ -26,6 +27,8 @@ class Reads:
     clinical: bool = True
     """Whether it reads more of the clinical table than each patient's cancer."""
     other_cohorts: bool = False
+    single_cell: bool = False
+    cell_lines: bool = False
 
     def among_layers(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.layers is None or name in self.layers]
@@ -40,6 +43,8 @@ class Need:
 
     method: str
     pooled: bool = False
+    optional: bool = False
+    """Whether `run` goes on without it where it was skipped."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +80,11 @@ class Method(Generic[S]):
     model: type[Model] | None = None
     named_models: Mapping[str, Model] = field(default_factory=dict)
     """Models that ``predict`` knows by a name."""
+    outside: tuple[str, ...] = ()
+    """Its settings that name another cube or study. In a run, `run` gets each as a cohort of all its patients."""
+    libraries: tuple[str, ...] = ()
+    """Those of an extra that it needs."""
+
+    def installed(self) -> str:
+        """The versions of its `libraries`, for a step's key: a step skipped for want of them runs once they come."""
+        return "".join(f" {name} {found.version}" for name in self.libraries for found in distributions(name=name))

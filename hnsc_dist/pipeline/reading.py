@@ -106,9 +106,9 @@ def _digest_of_group(pinned: PinnedCube, group: str) -> str:
     return digest({path: found for path, found in checksums.items() if path.startswith(prefix)})
 
 
-@lru_cache(1)
+@lru_cache(2)
 def _open(pinned: PinnedCube) -> tuple[Seal, Cohort]:
-    """Once a process, not once a step."""
+    """Once a process, not once a step. A step may read a second cube beside its own."""
     folder = Folder(pinned.address)
     seal = Seal.read(folder)
     if seal is None or seal.identity != pinned.identity:
