@@ -1,17 +1,18 @@
 """Lasso and ridge regression, with the penalty chosen by cross-validation. Conventions follow glmnet's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import Bounds, minimize
 
 from hnsc_dist.engine import batches, map_tasks, random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.kernels import penalized as kernels
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
-from hnsc_dist.stats.outcome import Outcome, RiskSets, Values, aligned, as_outcome, stratified_folds
+from hnsc_dist.stats.outcome import Outcome, RiskSets, Values, aligned, as_outcome, risk_sets, stratified_folds
 
 TOLERANCE = 1e-7
 _STEPS_AT_ONCE = 10
@@ -258,6 +259,34 @@ def principal_axes(centered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return vectors[:, kept] * np.sqrt(squares[kept]) if wide else centered @ vectors[:, kept], squares[kept]
 
 
+@dataclass(frozen=True)
+class _Axes:
+    """Standardized features on their principal axes, where a ridge model is the same and costs far less."""
+
+    standard: np.ndarray
+    scale: np.ndarray
+    scores: np.ndarray
+    squares: np.ndarray
+
+    @staticmethod
+    def of(x: pd.DataFrame) -> "_Axes":
+        values = x.to_numpy(np.result_type(np.float32, *set(x.dtypes)))
+        scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf).astype(values.dtype)
+        standard = (values - values.mean(axis=0)) / scale
+        scores, squares = principal_axes(standard)
+        if not len(squares):
+            raise Unsupported("Every feature is constant.")
+        return _Axes(standard, scale, scores, squares)
+
+    def of_samples(self, rows: np.ndarray | slice) -> Callable[[np.ndarray], tuple[np.ndarray, pd.Index]]:
+        """As `cross_validate` takes its features."""
+        return lambda _: (self.scores[rows], pd.RangeIndex(len(self.squares)))
+
+    def per_feature(self, coefficients: np.ndarray) -> np.ndarray:
+        weights = (coefficients / self.squares @ self.scores.T).astype(self.standard.dtype)
+        return weights @ self.standard / self.scale
+
+
 def ridge_cox(
     x: Table,
     outcome: Outcome,
@@ -302,16 +331,9 @@ def ridge_cox(
     (20,)
     """
     given = _Followed.of(x, outcome, event, folds)
-    frame = given.x
-    values = frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
-    scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf).astype(values.dtype)
-    standard = (values - values.mean(axis=0)) / scale
-    scores, squares = principal_axes(standard)
-    if not len(squares):
-        raise Unsupported("Every feature is constant.")
-    axes = pd.RangeIndex(len(squares))
+    axes = _Axes.of(given.x)
     fit = cross_validate(
-        lambda _: (scores, axes),
+        axes.of_samples(slice(None)),
         given.response,
         folds=given.folds,
         seed=seed,
@@ -320,6 +342,48 @@ def ridge_cox(
         patience=patience,
         tolerance=tolerance,
     )
-    weights = (fit.path.to_numpy() / squares @ scores.T).astype(values.dtype)
-    path = pd.DataFrame(weights @ standard / scale, fit.path.index, frame.columns)
+    path = pd.DataFrame(axes.per_feature(fit.path.to_numpy()), fit.path.index, given.x.columns)
     return given.for_all_samples(replace(fit, coef=path.loc[fit.penalty].rename("coef"), path=path))
+
+
+def ridge_with_prior(
+    x: pd.DataFrame, outcomes: Mapping[str, pd.DataFrame], *, variance: float, folds: int, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A ridge Cox model for each outcome, under the prior that the log hazard has this `variance` across patients.
+
+    Returns the coefficients and the out-of-fold risks, with a column an outcome. An outcome may lack some patients.
+    """
+    axes, coefficients, out_of_fold = _Axes.of(x), {}, {}
+    # Each of the standardized features has an equal part of the variance.
+    precision = axes.squares.sum() / len(x) / variance
+    for name, outcome in outcomes.items():
+        rows = x.index.get_indexer(outcome.index)
+        fit = cross_validate(
+            axes.of_samples(rows),
+            Response(outcome["event"].to_numpy(float), outcome["time"].to_numpy(float)),
+            folds=folds,
+            seed=seed,
+            ridge=True,
+            penalties=np.array([precision / len(rows)]),
+        )
+        coefficients[name], out_of_fold[name] = axes.per_feature(fit.coef.to_numpy()), axes.scores @ fit.coef.to_numpy()
+        out_of_fold[name][rows] = fit.held_out
+    return pd.DataFrame(coefficients, x.columns, dtype=float), pd.DataFrame(out_of_fold, x.index)
+
+
+def expected_events(risk: np.ndarray, outcome: pd.DataFrame) -> np.ndarray:
+    """Each patient's, under these log hazards. Events less these are the gradient of the partial likelihood."""
+    centered = risk - risk.max()
+    return np.exp(centered) * risk_sets(outcome).cumulative_hazard(centered, outcome["time"].to_numpy())
+
+
+def nonnegative_cox(x: np.ndarray, outcome: pd.DataFrame, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """The most probable coefficients of 0 or more, under a normal prior on each."""
+    sets, events = risk_sets(outcome), outcome["event"].to_numpy(float)
+
+    def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
+        risk, surprise = x @ beta, (beta - mean) / deviation
+        gradient = x.T @ (expected_events(risk, outcome) - events) + surprise / deviation
+        return float(sets.deviance(risk) + surprise @ surprise) / 2, gradient
+
+    return np.asarray(minimize(loss, mean, jac=True, bounds=Bounds(0, np.inf), method="L-BFGS-B", tol=1e-12).x)
