@@ -1,6 +1,5 @@
 from hnsc_dist.contracts.method import Method
-from hnsc_dist.methods import casp
-from hnsc_dist.methods.combined.analysis import run
+from hnsc_dist.methods.combined.analysis import check, run
 from hnsc_dist.methods.combined.model import StackModel
 from hnsc_dist.methods.combined.settings import Settings
 
@@ -9,7 +8,8 @@ METHOD = Method(
     title="Combined",
     settings=Settings,
     run=run,
-    memory=casp.METHOD.memory,
-    effort=5,
+    outside=("borrow_from",),
+    check=check,
+    effort=2,
     model=StackModel,
 )

@@ -97,7 +97,11 @@ class StackModel(Model):
             causes = " ".join(f"Its {name} part: {reason}" for name, reason in reasons.items())
             raise Unsupported(f"No molecular part of the combined model can score these patients. {causes}")
         say = np.array([part.weight * part.spread for part in self.parts.values()])
-        enough, _ = enough_measured(scores.notna(), say, scores.columns[scores.isna().all()].tolist(), _MOST_MISSING)
+        known = scores.notna()
+        if molecular.shape[1]:
+            # The molecular parts can be put to the test in a cohort that has no clinical data.
+            known.loc[:, known.columns == CLINICAL] = True
+        enough, _ = enough_measured(known, say, known.columns[~known.any()].tolist(), _MOST_MISSING)
         risk = self.combine(scores[enough])
         patients = pd.DataFrame({"group": np.where(risk > self.cutoff, "high", "low"), "risk": risk})
         return Scores(patients.join(scores.add_suffix(" score")), list(dict.fromkeys(notes)))

@@ -4,7 +4,6 @@ from pydantic import Field
 
 from hnsc_dist.contracts.prognosis import Endpoint, PrognosticSettings
 
-Layer = Literal["expression", "mirna", "methylation", "copy_number", "mutations"]
 Member = Literal["gene_pairs", "casp", "autoencoder"]
 
 
@@ -12,11 +11,9 @@ class Settings(PrognosticSettings):
     endpoints: list[Endpoint] = Field(
         default=["os"], min_length=1, description="the saved model is for the first that the cohort supports"
     )
-    layers: list[Layer] = Field(
-        default=["expression", "mirna", "methylation", "copy_number", "mutations"],
-        description="each gets a ridge model, if it is there",
-    )
-    methods: list[Member] = Field(
-        default=["gene_pairs", "casp", "autoencoder"], description="each gives a score, if it can"
-    )
+    layers: list[str] | None = Field(default=None, description="each gets a ridge model; by default all")
+    methods: list[Member] = Field(default=[], description="any of gene_pairs, casp and autoencoder, as further parts")
     max_features: int = Field(default=5000, ge=10, le=100_000, description="most features of a layer")
+    borrow_from: str | None = Field(
+        default=None, min_length=1, description="a cube or study whose other cancers lend a prior"
+    )
