@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.cube.schema import DUPLICATES, OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name, stored_layers
+from hnsc_dist.cube import tumors
+from hnsc_dist.cube.schema import OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name, stored_layers
 from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.frames import to_frame
-
-_PREFERENCE = {"primary": 0, "tumor": 1, "metastasis": 2, "new primary": 3, "recurrence": 4}
 
 
 @dataclass(frozen=True)
@@ -259,54 +258,6 @@ def other_cubes(cube: xr.DataTree) -> dict[str, xr.DataTree]:
     return {groups[key].attrs["name"]: groups[key] for key in sorted(groups)}
 
 
-def _sample_table(cube: xr.DataTree) -> pd.DataFrame:
-    names = ["sample", "patient", "cancer", "kind", "source"]
-    tables = [pd.DataFrame(columns=[*names, "layer", "row"], dtype=object)]
-    for layer in stored_layers(cube):
-        stored = cube[layer].to_dataset()
-        table = to_frame(stored.assign_attrs(columns=[name for name in names if name in stored.variables]))
-        tables.append(table.assign(layer=layer, row=np.arange(len(table))))
-    return pd.concat(tables, ignore_index=True).astype({"row": int}).fillna({"source": ""})
-
-
-def _of_melanoma(samples: pd.DataFrame) -> pd.Series:
-    """Most of TCGA's melanomas were sampled as metastases; in its other cancers the clock starts at the primary."""
-    unnamed = samples["cancer"] == "COHORT"
-    kinds = samples["kind"][unnamed & samples["kind"].isin(list(_PREFERENCE))]
-    return samples["cancer"].str.contains("(?i)skcm|melanoma") | (unnamed & ((kinds == "metastasis").mean() > 0.5))
-
-
-def _reasons_left_out(samples: pd.DataFrame) -> pd.Series:
-    """Each patient's tumor is the eligible one in most layers; a tie goes to the primary, then to the first name."""
-    any_tumor = ~samples["sample"].str.startswith("TCGA-") | _of_melanoma(samples)
-    eligible = (samples["kind"] == "primary") | (any_tumor & samples["kind"].isin(list(_PREFERENCE)))
-    ranked = samples[eligible].assign(
-        missing=-samples.groupby("sample")["layer"].transform("size"), rank=samples["kind"].map(_PREFERENCE)
-    )
-    chosen = ranked.sort_values(["missing", "rank", "sample"]).drop_duplicates("patient")["sample"]
-    is_chosen = samples["sample"].isin(chosen)
-    reasons = {
-        "no clinical row": samples["cancer"] == "",
-        "normal tissue, kept as a reference": samples["kind"] == "normal",
-        "not a primary tumor": ~eligible,
-        "another tumor of this patient is used, and two tumors' layers are never paired": ~is_chosen,
-    }
-    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), samples.index, dtype=object)
-
-
-def _duplicates(cube: xr.DataTree, clinical: pd.DataFrame, used: pd.DataFrame) -> pd.Series:
-    """Of a patient's copies, the one counted has follow-up, then the most layers, then the first name."""
-    if DUPLICATES not in cube.children:
-        return pd.Series(dtype=object)
-    sets = to_frame(cube[DUPLICATES].to_dataset())
-    sets = sets[sets["patient"].isin(clinical.index)]
-    followed = clinical.filter(like="_days").notna().any(axis=1)
-    ranked = sets.assign(followed=sets["patient"].map(followed), layers=sets["patient"].map(used.index.value_counts()))
-    ranked = ranked.sort_values(["followed", "layers", "patient"], ascending=[False, False, True])
-    counted = ranked.groupby("first")["patient"].transform("first").set_axis(ranked["patient"])
-    return counted[counted != counted.index].sort_index()
-
-
 def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Cohort:
     """A cube's patients, with one tumor each. A patient needs a tumor in some layer, and counts once if listed twice.
 
@@ -330,8 +281,8 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
     if not isinstance(cube, xr.DataTree):
         raise UserError("cohort() takes an open cube: hd.cohort(hd.open_cube(path), cancer).")
     clinical = stored_patients(cube).sort_values(["cancer", "patient"])
-    samples = _sample_table(cube)
-    samples["left_out"] = _reasons_left_out(samples)
+    samples = tumors.sample_table(cube)
+    samples["left_out"] = tumors.reasons_left_out(samples)
     if len(samples):
         clinical = clinical[clinical.index.isin(samples["patient"][samples["left_out"] == ""])]
     if cancer:
@@ -343,7 +294,7 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
         clinical = clinical[clinical["cancer"].isin([present[name.casefold()] for name in wanted])]
     used = samples[samples["left_out"] == ""].set_index("patient")
     rows = {name: used["row"][used["layer"] == name] for name in stored_layers(cube)}
-    duplicates = _duplicates(cube, clinical, used)
+    duplicates = tumors.copies(cube, clinical, used)
     copied = (samples["left_out"] == "") & samples["patient"].isin(duplicates.index)
     samples.loc[copied, "left_out"] = "the same profile as another patient, who is counted once"
     return Cohort(cube, clinical.drop(duplicates.index), samples, rows, duplicates)
