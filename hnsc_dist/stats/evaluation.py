@@ -1,7 +1,7 @@
 """The accuracy of held-out predictions, beside that of a clinical model and a model of nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,8 @@ class Evaluation:
     widening: float = FOLD_DEPENDENCE
     batches: np.ndarray | int = 0
     """Each patient's batch. Patients are ranked within theirs, so that telling batches apart earns no accuracy."""
+    covariates: list[str] = field(default_factory=list)
+    """The columns that the clinical model uses."""
 
     @cached_property
     def followup(self) -> Followup:
@@ -61,8 +63,13 @@ class Evaluation:
         """Each patient's group, "high" or "low", by the first repeat's model that was built without the patient."""
         return self.held_out[0][Column(Role.GROUP, model).name].map({0: "low", 1: "high"})
 
+    @property
+    def comparable(self) -> np.ndarray:
+        """Repeat by patient: a number that is equal for those of one fold and batch."""
+        return np.asarray(self.folds + self.batches * (self.folds.max() + 1))
+
     def ranked(self, measure: Callable[..., Estimate], model: str, *days: float) -> Estimate:
-        strata = self.folds + self.batches * (self.folds.max() + 1)
+        strata = self.comparable
         return Estimate.mean(
             [measure(risks[model], *days, stratum) for risks, stratum in zip(self.held_out, strata, strict=True)]
         )
@@ -101,6 +108,7 @@ class Evaluation:
             row["p"] = self._p_above(c, 0.5)
             row["patients"], row["events"] = len(self.outcome), int(self.outcome["event"].sum())
             row["role"] = self.columns[model].role.value
+            row["covariates"] = ", ".join(self.covariates) if model == CLINICAL else ""
             rows.append(row)
         return pd.DataFrame(rows)
 

@@ -1,15 +1,16 @@
 """Held-out predictions for any prognostic method: by repeated cross-validation, or in a new cohort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from hnsc_dist.engine import map_tasks, random_stream
-from hnsc_dist.errors import Skipped, Unsupported, UserError, listing
+from hnsc_dist.errors import Skipped, Unsupported, UserError, listing, suggest
 from hnsc_dist.kernels import duplicates
-from hnsc_dist.stats.cox_models import clinical_covariates, fit_linear_risk
+from hnsc_dist.stats.covariates import Coding
+from hnsc_dist.stats.cox_models import fit_linear_risk, informative_covariates
 from hnsc_dist.stats.evaluation import CLINICAL, HORIZONS, NOTHING, YEAR, Evaluation
 from hnsc_dist.stats.outcome import as_outcome, risk_sets, stratified_folds, with_follow_up
 from hnsc_dist.stats.roles import Column, Role
@@ -99,6 +100,7 @@ def evaluate_in_folds(
     *,
     endpoint: str,
     seed: int,
+    covariates: Sequence[str] | None = None,
     batches: pd.Series | None = None,
     memory: float = 0,
 ) -> Evaluation:
@@ -111,7 +113,8 @@ def evaluate_in_folds(
         )
     patients, days = outcome.index, time_grid(outcome)
     assigned = folds.loc[patients].to_numpy().T
-    data = _Data(x.loc[patients], outcome, clinical_covariates(clinical.reindex(patients)), assigned, days)
+    coding, clinical = Coding.of(clinical, covariates), clinical.reindex(patients)
+    data = _Data(x.loc[patients], outcome, coding.encode(clinical), assigned, days)
     jobs = [(repeat, int(fold)) for repeat, drawn in enumerate(assigned) for fold in np.unique(drawn)]
     whole, *fits = map_tasks(
         _fit_fold, [(0, _EVERYONE), *jobs], learner, data, seed, label="Held-out folds", memory=memory
@@ -138,6 +141,7 @@ def evaluate_in_folds(
         failures=[fit.model.reason for fit in fits if isinstance(fit.model, Skipped)],
         model=whole.model,
         batches=_numbered(batches, patients),
+        covariates=informative_covariates(coding, clinical),
     )
 
 
@@ -160,6 +164,7 @@ def evaluate(
     clinical: pd.DataFrame,
     *,
     endpoint: str = "os",
+    covariates: Sequence[str] | None = None,
     folds: int = 5,
     repeats: int = 3,
     seed: int = 0,
@@ -180,9 +185,11 @@ def evaluate(
         `time` in days and `event`, as ``Cohort.outcome`` gives. Rows are matched by label, and patients without
         follow-up are left out.
     clinical
-        By patient: any of `age`, `stage` and `hpv`, for the clinical model that stands beside the learner's.
+        By patient, for the clinical model that stands beside the learner's.
     endpoint
         Names the outcome in the tables.
+    covariates
+        The columns of `clinical` to use, numbers or categories; by default any of `age`, `stage` and `hpv`.
     folds, repeats
         Of the cross-validation.
     seed
@@ -208,12 +215,16 @@ def evaluate(
     """
     if not x.index.is_unique:
         raise UserError(f"x has more than one row for {listing(x.index[x.index.duplicated()].unique())}.")
+    for name in [name for name in covariates or [] if name not in clinical]:
+        raise UserError(f"covariates names '{name}', which is no column of clinical. {suggest(name, clinical)}")
     of_x = with_follow_up(as_outcome(outcome, rows_of=x))
     everyone = with_follow_up(as_outcome(outcome)) if of_x.index.isin(outcome.index).all() else of_x
     followed = everyone[everyone.index.isin(x.index)]
     drawn = draw_folds(everyone, folds, repeats, seed).loc[followed.index]
     together = drawn.iloc[_first_copies(x.loc[followed.index], followed)].set_axis(followed.index)
-    return evaluate_in_folds(learner, x, followed, clinical, together, endpoint=endpoint, seed=seed)
+    return evaluate_in_folds(
+        learner, x, followed, clinical, together, endpoint=endpoint, seed=seed, covariates=covariates
+    )
 
 
 def validate(
@@ -223,32 +234,39 @@ def validate(
     clinical: pd.DataFrame,
     *,
     endpoint: str,
+    covariates: Sequence[str] | None = None,
+    slope: float = 1,
     batches: pd.Series | None = None,
 ) -> Evaluation:
     """A frozen model on a new cohort, beside a clinical model that is fitted to that cohort.
 
-    `baseline`, the model's cumulative hazard by day, is needed for the Brier score.
+    `baseline`, the model's cumulative hazard by day, is needed for the Brier score. A patient's is that times
+    exp(`slope` x risk).
     """
     outcome = outcome[outcome.index.isin(risk.dropna().index)]
     if outcome["event"].sum() < MIN_EVENTS // 2:
         raise Unsupported(f"validation needs {MIN_EVENTS // 2} events, and there are {outcome['event'].sum()}")
     patients, days, sets = outcome.index, time_grid(outcome), risk_sets(outcome)
-    baselines = _baseline_risks(clinical_covariates(clinical.loc[patients]), outcome)
+    clinical = clinical.loc[patients]
+    coding = Coding.of(clinical, covariates)
+    baselines = _baseline_risks(coding.encode(clinical), outcome)
     frozen = np.full(len(days), np.nan) if baseline is None else np.interp(days, baseline.index, baseline, right=np.nan)
     hazards = {risk.name: frozen} | {
         name: sets.cumulative_hazard(baselines[name].to_numpy(), days) for name in baselines
     }
     risks = pd.concat([risk[patients], baselines], axis=1)
+    ratios = np.exp(pd.concat([slope * risk[patients], baselines], axis=1))
     return Evaluation(
         endpoint=endpoint,
         outcome=outcome,
         folds=np.zeros((1, len(patients))),
         columns={risk.name: Column.of(risk.name)} | _BASELINES,
         held_out=[risks],
-        survival={name: np.exp(-np.outer(np.exp(risks[name]), hazard))[None] for name, hazard in hazards.items()},
+        survival={name: np.exp(-np.outer(ratios[name], hazard))[None] for name, hazard in hazards.items()},
         days=days,
         in_sample=baselines,
         failures=[],
         widening=1.0,
         batches=_numbered(batches, patients),
+        covariates=informative_covariates(coding, clinical),
     )

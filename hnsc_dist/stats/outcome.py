@@ -124,8 +124,11 @@ class RiskSets(NamedTuple):
 
     def cumulative_hazard(self, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Breslow's estimate at `times`, for a patient whose log hazard is 0."""
-        steps = (self.tied / self.sum_at_risk(np.exp(risk[self.order])))[::-1]
-        return np.r_[0, np.cumsum(steps)][np.searchsorted(self.times[::-1], times, side="right")]
+        return self.accumulated(self.tied / self.sum_at_risk(np.exp(risk[self.order])), times)
+
+    def accumulated(self, steps: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The sum, up to each of `times`, of a value for each time of death."""
+        return np.r_[0, np.cumsum(steps[::-1])][np.searchsorted(self.times[::-1], times, side="right")]
 
 
 def risk_sets(outcome: pd.DataFrame) -> RiskSets:
