@@ -96,10 +96,11 @@ def compare_survival(groups: pd.Series, outcome: pd.DataFrame) -> GroupSurvival:
     return GroupSurvival(curves, logrank_p(groups, outcome), len(data), int(data["event"].sum()))
 
 
-def adjusted_p(groups: pd.Series, strata: pd.DataFrame, outcome: pd.DataFrame) -> float:
-    """The log-rank test within strata, such as HPV status; NaN where there is only one, or too few events."""
+def adjusted_p(groups: pd.Series, strata: pd.DataFrame, outcome: pd.DataFrame, least_strata: int = 2) -> float:
+    """The log-rank test within strata, such as HPV status; NaN with too few strata or events."""
+    strata = strata.add_prefix("stratum ")
     data = outcome.join(groups.rename("group"), how="inner").join(strata).dropna()
     parts = data.groupby(list(strata.columns)).indices.values()
-    if len(parts) < 2 or data["group"].nunique() < 2 or data["event"].sum() < MIN_EVENTS:
+    if len(parts) < least_strata or data["group"].nunique() < 2 or data["event"].sum() < MIN_EVENTS:
         return np.nan
     return _logrank(data, parts)
