@@ -1,19 +1,23 @@
 """One tumor a patient, with the layers aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube import tumors
+from hnsc_dist.cube.question import Question, endpoints_in
 from hnsc_dist.cube.schema import OTHER_COHORTS, VARIANT_COLUMNS, endpoint_name, stored_layers
 from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.frames import to_frame
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,16 @@ class Cohort:
     """For each layer whose sources differ, how they are put on one scale. See ``cube.batches``."""
     other_platform: bool = False
     """The user says that it is not on a model's training scale, and may be scaled among its own patients."""
+    question: Question = field(default_factory=Question)
+    """The `subset`, `covariates`, `endpoints` and `validate_in` that every method follows."""
+    excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["cancer", "reason"]))
+    """By patient, those outside the subset."""
+    platforms: dict[str, "Cohort"] = field(default_factory=dict)
+    """The cohorts of `validate_in` without their clinical data, so that no fit can see their outcomes."""
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each layer, the features that those cohorts share. See ``contracts.platforms``."""
+    conversions: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """For each layer, the `stretch` and `shift` by which a model reads each feature on its training scale."""
 
     @property
     def patients(self) -> pd.Index:
@@ -92,13 +106,14 @@ class Cohort:
     @property
     def left_out(self) -> pd.DataFrame:
         here = self.samples["cancer"].isin([*self.cancers, ""]) | self.samples["patient"].isin(self._copies)
-        unused = self.samples[(self.samples["left_out"] != "") & here]
-        return unused[["cancer", "layer", "sample", "left_out"]].rename(columns={"left_out": "reason"})
+        outside = self.samples["patient"].map(self.excluded["reason"].to_dict().get)
+        reason = self.samples["left_out"].mask((self.samples["left_out"] == "") & outside.notna(), outside)
+        return self.samples[["cancer", "layer", "sample"]].assign(reason=reason)[(reason != "") & here]
 
     def features(self, layer: str) -> pd.Index:
         """The names of a layer's genes or features."""
         stored = self.cube[layer][layer]
-        return pd.Index(stored[str(stored.dims[1])].to_numpy().astype(object))
+        return pd.Index(stored[str(stored.dims[1])].to_numpy().astype(object))[self.columns.get(layer, slice(None))]
 
     def _rows_in_use(self, layer: str) -> pd.Series:
         return self.rows[layer].reindex(self.patients).dropna().astype(int)
@@ -110,7 +125,7 @@ class Cohort:
             batch = alignment.batch[rows]
             aligned = values.data * alignment.stretch[batch] + alignment.shift[batch]
             values = values.copy(data=aligned.clip(0, 1) if values.attrs.get("scale") == "beta" else aligned)
-        return values
+        return values[:, self.columns[layer]] if layer in self.columns else values
 
     def __getitem__(self, layer: str) -> xr.DataArray:
         if layer not in self.layers:
@@ -175,6 +190,33 @@ class Cohort:
     def within(self, cancer: str) -> "Cohort":
         return self.select(self.clinical["cancer"] == cancer)
 
+    def of_cancers(self, cancers: str | Sequence[str]) -> "Cohort":
+        """By names in any letter case. Raises `UserError` for one that is not there."""
+        present = {name.casefold(): name for name in self.cancers}
+        wanted = [cancers] if isinstance(cancers, str) else cancers
+        for name in wanted:
+            if name.casefold() in self.excluded["cancer"].str.casefold().tolist() and name.casefold() not in present:
+                raise UserError(f"No patient of '{name}' is in the subset ({self.question.subgroup}).")
+            if name.casefold() not in present:
+                raise UserError(f"The cube has no tumors of '{name}'. {suggest(name, present.values())}")
+        return self.select(self.clinical["cancer"].isin([present[name.casefold()] for name in wanted]))
+
+    def _narrowed(self, question: Question) -> "Cohort":
+        reasons = question.reasons_left_out(self.clinical)
+        if len(self) and len(reasons) == len(self):
+            raise UserError(f"subset: no patient with a tumor meets all of it ({question.subgroup}).")
+        excluded = pd.DataFrame({"cancer": self.clinical["cancer"][reasons.index], "reason": reasons})
+        return replace(self, clinical=self.clinical.drop(reasons.index), question=question, excluded=excluded)
+
+    def asked(self, question: Question) -> "Cohort":
+        """Of `all_patients`, those that a question is about. Raises `UserError` where it names what is not there."""
+        asked = self._narrowed(question.checked(self.clinical, other_cubes(self.cube)))
+        blind = {
+            name: replace(other, clinical=other.clinical[["cancer"]])
+            for name, other in asked.validation_cohorts().items()
+        }
+        return replace(asked, platforms=blind)
+
     def with_duplicates(self) -> "Cohort":
         """With the copies of its patients too: they count once in any statistic, but each is owed a prediction."""
         if self._copies.empty:
@@ -182,13 +224,19 @@ class Cohort:
         clinical = pd.concat([self.clinical, stored_patients(self.cube).loc[self._copies]]).rename_axis("patient")
         return replace(self, clinical=clinical.sort_values(["cancer", "patient"]))
 
-    def outcome(self, endpoint: str) -> pd.DataFrame:
+    @property
+    def endpoint(self) -> str:
+        """The main one: the first of the study's `endpoints` with any follow-up here, and by default "os"."""
+        named = self.question.endpoints or ["os"]
+        return next((name for name in named if len(self.outcome(name))), named[0])
+
+    def outcome(self, endpoint: str | None = None) -> pd.DataFrame:
         """An endpoint, in the form that every function of ``hd.stats`` takes.
 
         Parameters
         ----------
         endpoint
-            "os", "pfi" or another that the study has, in any letter case.
+            "os", "pfi" or another that the study has, in any letter case. By default the study's main one.
 
         Returns
         -------
@@ -200,8 +248,7 @@ class Cohort:
         >>> list(cohort.outcome("os"))
         ['time', 'event']
         """
-        timed = [column.removesuffix("_days") for column in self.clinical if column.endswith("_days")]
-        name = endpoint_name(endpoint, [name for name in timed if f"{name}_event" in self.clinical])
+        name = endpoint_name(endpoint or self.endpoint, endpoints_in(self.clinical))
         given = self.clinical.reindex(columns=[f"{name}_days", f"{name}_event"])
         known = given.set_axis(["time", "event"], axis=1).astype(float).dropna()
         return known[known["time"] > 0].astype({"event": bool})
@@ -221,9 +268,69 @@ class Cohort:
         """The coordinates of the samples in use, for the patients who have the layer."""
         return self.cube[layer].to_dataset().isel(sample=self._rows_in_use(layer).to_numpy())
 
+    def _other(self, name: str, inherited: Question) -> "Cohort":
+        """Its own `subset` and `covariates` go before those `inherited`, which hold as far as it has their columns."""
+        everyone = all_patients(other_cubes(self.cube)[name])
+        study = self.cube.attrs["study"].get(OTHER_COHORTS, {}).get(name, {})
+        known = everyone.clinical.drop(columns="cancer").dropna(axis=1, how="all")
+        try:
+            own = Question.of_study(study, endpoints=[], validate_in=[]).checked(everyone.clinical, [])
+            question = {
+                "subset": own.subset or {column: to for column, to in inherited.subset.items() if column in known},
+                "covariates": inherited.covariates if own.covariates is None else own.covariates,
+                "endpoints": [name for name in inherited.endpoints if name in endpoints_in(known)],
+            }
+            return everyone._narrowed(own.model_copy(update=question))
+        except UserError as error:
+            raise UserError(f"other_cohorts.{name}: {error} Give that cohort a subset of its own.") from None
+
     def others(self) -> dict[str, "Cohort"]:
         """The study's `other_cohorts`."""
-        return {name: cohort(other) for name, other in other_cubes(self.cube).items()}
+        return {name: self._other(name, Question()) for name in other_cubes(self.cube)}
+
+    def validation_cohorts(self) -> dict[str, "Cohort"]:
+        """Those of `validate_in`, narrowed to the same subset."""
+        return {name: self._other(name, self.question) for name in self.question.validate_in}
+
+    def of_same_cancer(self, others: Mapping[str, "Cohort"]) -> dict[str, "Cohort"]:
+        """A cohort with one of the study's cancers goes with that cancer alone; any other goes with all of them."""
+        in_study, here = ({name.casefold() for name in names} for names in (self.samples["cancer"], self.cancers))
+        parts = {}
+        for name, other in others.items():
+            cancers = other.clinical["cancer"].str.casefold()
+            parts[name] = other.select(cancers.isin(here)) if cancers.isin(in_study).any() else other
+        return {name: part for name, part in parts.items() if len(part)}
+
+    def to_anndata(self, layer: str = "expression") -> "AnnData":
+        """One layer in memory, for scanpy and its kin. An AnnData may also stand for any matrix of a study.
+
+        Parameters
+        ----------
+        layer
+            One of the cohort's `layers`.
+
+        Returns
+        -------
+        anndata.AnnData
+            The patients who have the layer by its features, with the clinical table as `obs`. The values are the
+            cube's, on the scale that ``uns["scale"]`` names, with NaN where not measured.
+
+        Examples
+        --------
+        >>> cohort.to_anndata("expression").obs["cancer"].iloc[0]
+        'HNSC'
+        """
+        from anndata import AnnData
+
+        if layer not in self.layers:
+            raise Unsupported(f"{listing(self.cancers)} has no {layer} layer. {suggest(layer, self.layers)}")
+        held = self.having(layer)
+        values, obs = held[layer], held.clinical.dropna(axis=1, how="all")
+        # An .h5ad file holds missing text only as a category.
+        obs = obs.astype(dict.fromkeys(obs.select_dtypes(object), "category"))
+        var = pd.DataFrame(index=self.features(layer).rename(values.dims[1]))
+        about = {"layer": layer, "scale": values.attrs.get("scale", "calls")}
+        return AnnData(values.to_numpy().astype(np.float32, copy=False), obs, var, about)
 
     def spectrum(self) -> pd.DataFrame:
         """Patient by context: counts of single-base substitutions. Empty where the study gave no context."""
@@ -244,7 +351,8 @@ class Cohort:
 
     def __repr__(self) -> str:
         layers = ", ".join(f"{name} {count:,}" for name, count in self.assayed.sum().items() if count)
-        return f"<Cohort {listing(self.cancers)}: {len(self):,} patients; {layers}>"
+        subgroup = f" ({self.question.subgroup})" if self.question.subset else ""
+        return f"<Cohort {listing(self.cancers)}{subgroup}: {len(self):,} patients; {layers}>"
 
 
 def stored_patients(cube: xr.DataTree) -> pd.DataFrame:
@@ -258,8 +366,33 @@ def other_cubes(cube: xr.DataTree) -> dict[str, xr.DataTree]:
     return {groups[key].attrs["name"]: groups[key] for key in sorted(groups)}
 
 
-def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Cohort:
+def all_patients(cube: xr.DataTree) -> Cohort:
+    """Whatever the study asks."""
+    clinical = stored_patients(cube).sort_values(["cancer", "patient"])
+    samples = tumors.sample_table(cube)
+    samples["left_out"] = tumors.reasons_left_out(samples)
+    if len(samples):
+        clinical = clinical[clinical.index.isin(samples["patient"][samples["left_out"] == ""])]
+    used = samples[samples["left_out"] == ""].set_index("patient")
+    rows = {name: used["row"][used["layer"] == name] for name in stored_layers(cube)}
+    duplicates = tumors.copies(cube, clinical, used)
+    copied = (samples["left_out"] == "") & samples["patient"].isin(duplicates.index)
+    samples.loc[copied, "left_out"] = "the same profile as another patient, who is counted once"
+    return Cohort(cube, clinical.drop(duplicates.index), samples, rows, duplicates)
+
+
+def cohort(
+    cube: xr.DataTree,
+    cancer: str | Sequence[str] | None = None,
+    *,
+    subset: Mapping[str, Any] | None = None,
+    covariates: Sequence[str] | None = None,
+    endpoints: Sequence[str] | None = None,
+    validate_in: Sequence[str] | None = None,
+) -> Cohort:
     """A cube's patients, with one tumor each. A patient needs a tumor in some layer, and counts once if listed twice.
+
+    Each keyword takes the place of the study file's key of that name, which otherwise holds.
 
     Parameters
     ----------
@@ -267,6 +400,14 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
         From `ingest` or `open_cube`.
     cancer
         One cancer or several; by default all.
+    subset
+        For each clinical column, a value, a list of values, or ``{"min": ..., "max": ...}``. ``{}`` is everyone.
+    covariates
+        The clinical model's columns, numbers or categories.
+    endpoints
+        For all methods, the main one first.
+    validate_in
+        Names from the study's `other_cohorts`. Prognostic models are fitted on the features shared with them.
 
     Returns
     -------
@@ -277,24 +418,14 @@ def cohort(cube: xr.DataTree, cancer: str | Sequence[str] | None = None) -> Coho
     --------
     >>> len(hd.cohort(cube, "HNSC"))
     150
+    >>> set(hd.cohort(cube, "HNSC", subset={"hpv": "negative", "age": {"min": 50}}).clinical["hpv"])
+    {'negative'}
     """
     if not isinstance(cube, xr.DataTree):
         raise UserError("cohort() takes an open cube: hd.cohort(hd.open_cube(path), cancer).")
-    clinical = stored_patients(cube).sort_values(["cancer", "patient"])
-    samples = tumors.sample_table(cube)
-    samples["left_out"] = tumors.reasons_left_out(samples)
-    if len(samples):
-        clinical = clinical[clinical.index.isin(samples["patient"][samples["left_out"] == ""])]
-    if cancer:
-        present = {name.casefold(): name for name in clinical["cancer"].unique()}
-        wanted = [cancer] if isinstance(cancer, str) else cancer
-        for name in wanted:
-            if name.casefold() not in present:
-                raise UserError(f"The cube has no tumors of '{name}'. {suggest(name, present.values())}")
-        clinical = clinical[clinical["cancer"].isin([present[name.casefold()] for name in wanted])]
-    used = samples[samples["left_out"] == ""].set_index("patient")
-    rows = {name: used["row"][used["layer"] == name] for name in stored_layers(cube)}
-    duplicates = tumors.copies(cube, clinical, used)
-    copied = (samples["left_out"] == "") & samples["patient"].isin(duplicates.index)
-    samples.loc[copied, "left_out"] = "the same profile as another patient, who is counted once"
-    return Cohort(cube, clinical.drop(duplicates.index), samples, rows, duplicates)
+    study = cube.attrs.get("study", {})
+    question = Question.of_study(
+        study, subset=subset, covariates=covariates, endpoints=endpoints, validate_in=validate_in
+    )
+    asked = all_patients(cube).asked(question)
+    return asked.of_cancers(cancer) if cancer else asked

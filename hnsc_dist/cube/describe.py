@@ -4,7 +4,8 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS, layer_named, stored_layers
+from hnsc_dist.cube.schema import ENDPOINTS as ENDPOINTS
+from hnsc_dist.cube.schema import endpoint_title, layer_named, stored_layers
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD
 
@@ -19,9 +20,9 @@ def patient_table(cohort: Cohort) -> pd.DataFrame:
     """For each cancer, the patients in each layer, in all of its layers, and with an outcome."""
     cancers, assayed = cohort.clinical["cancer"], cohort.assayed
     counted = assayed.assign(**{"all its layers": (assayed | ~assayed.groupby(cancers).transform("any")).all(axis=1)})
-    outcome = cohort.outcome("os")
+    outcome = cohort.outcome()
     counted["with survival"] = cohort.patients.isin(outcome.index)
-    counted["deaths"] = cohort.patients.isin(outcome.index[outcome["event"]])
+    counted["deaths" if cohort.endpoint == "os" else "events"] = cohort.patients.isin(outcome.index[outcome["event"]])
     counted.insert(0, "patients", True)
     return counted.groupby(cancers).sum().reset_index()
 
@@ -62,14 +63,15 @@ def accounting(cohort: Cohort) -> pd.DataFrame:
     no_tumor = ~everyone["patient"].isin(cohort.samples["patient"][cohort.samples["left_out"] == ""])
     no_tumor &= ~everyone["patient"].isin([*cohort.patients, *cohort.duplicates.index])
     add("clinical", "patient", everyone["patient"][no_tumor], "no tumor in any layer")
-    for endpoint in ("os", "pfi"):
+    add("clinical", "patient", cohort.excluded.index, cohort.excluded["reason"].to_numpy())
+    for endpoint in cohort.question.endpoints or ("os", "pfi"):
         if f"{endpoint}_days" in cohort.clinical or f"{endpoint}_event" in cohort.clinical:
             lacking = cohort.patients.difference(cohort.outcome(endpoint).index)
             add(
                 "clinical",
                 "value",
                 lacking,
-                f"left out of {ENDPOINTS[endpoint]}: time or status unknown, or no follow-up",
+                f"left out of {endpoint_title(endpoint)}: time or status unknown, or no follow-up",
             )
     for name, other in cohort.others().items():
         entries = accounting(other)

@@ -89,12 +89,25 @@ CLINICAL = {
     "response": "R (complete or partial response) or NR",
 }
 
-ENDPOINTS = {"os": "overall survival", "pfi": "progression-free interval"}
+ENDPOINTS = {
+    "os": "overall survival",
+    "pfi": "progression-free interval",
+    "dss": "disease-specific survival",
+    "dfi": "disease-free interval",
+    "pfs": "progression-free survival",
+}
+# The methods ask for these by default, so a study may lack them without that being a mistake.
+_DEFAULT_ENDPOINTS = ("os", "pfi")
+
+
+def endpoint_title(name: str) -> str:
+    """In words. A user's own endpoint goes by its name."""
+    return ENDPOINTS.get(name, name.replace("_", " "))
 
 
 def endpoint_name(given: str, further: Iterable[str] = ()) -> str:
-    """`further` are those that one study has beside the `ENDPOINTS`."""
-    name, known = given.strip().lower(), [*ENDPOINTS, *further]
+    """`further` are those that one study has beside overall survival and the progression-free interval."""
+    name, known = given.strip().lower(), [*_DEFAULT_ENDPOINTS, *further]
     if name not in known:
         raise UserError(f"The study has no endpoint '{given}'. Choose from: {listing(dict.fromkeys(known), 20)}.")
     return name

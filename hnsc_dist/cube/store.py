@@ -69,4 +69,5 @@ def open_cube(uri: Uri) -> xr.DataTree:
     seal = cube_seal(folder)
     cube = open_version(folder, seal)
     require_chunks(cube, folder, seal)
+    cube.encoding["source"] = folder.address
     return cube

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hnsc_dist.cube.cohort import Cohort, cohort
+from hnsc_dist.cube.cohort import Cohort, all_patients
 from hnsc_dist.cube.describe import layer_table
-from hnsc_dist.cube.schema import ENDPOINTS
+from hnsc_dist.cube.question import endpoints_in
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import listing
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD
@@ -23,7 +24,7 @@ def median_follow_up(outcome: pd.DataFrame) -> float:
 
 
 def _outcome_line(everyone: Cohort, endpoint: str) -> str:
-    outcome, name = everyone.outcome(endpoint), ENDPOINTS.get(endpoint, endpoint)
+    outcome, name = everyone.outcome(endpoint), endpoint_title(endpoint)
     if outcome.empty:
         return f"{name}: no patient has both a time and a status"
     days, what = median_follow_up(outcome), "median follow-up"
@@ -59,10 +60,8 @@ def _field_lines(cube: xr.DataTree) -> list[str]:
 
 def understood(cube: xr.DataTree) -> str:
     """Each field with its source column and unit; the patients; and each endpoint's events and median follow-up."""
-    everyone = cohort(cube)
-    columns = everyone.clinical.columns
-    timed = [name.removesuffix("_days") for name in columns if name.endswith("_days")]
-    endpoints = dict.fromkeys(["os", *(name for name in timed if f"{name}_event" in columns)])
+    everyone = all_patients(cube)
+    endpoints = dict.fromkeys(["os", *endpoints_in(everyone.clinical)])
     listed = cube["clinical"].sizes["patient"]
     with_tumor = f" with a tumor in some layer, of {listed:,} in the clinical table" if len(everyone) < listed else ""
     lines = [

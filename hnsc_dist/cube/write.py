@@ -16,9 +16,10 @@ from zarr.codecs import BloscCodec
 from hnsc_dist import __version__
 from hnsc_dist.cube import schema
 from hnsc_dist.cube.append import joined, stored_contents
-from hnsc_dist.cube.cohort import cohort
+from hnsc_dist.cube.cohort import all_patients
 from hnsc_dist.cube.contents import Contents, read_contents
 from hnsc_dist.cube.duplicates import find_duplicates
+from hnsc_dist.cube.question import Question
 from hnsc_dist.cube.sources import AlignedLayer
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.variant_table import numbered_variants, variant_dataset
@@ -135,10 +136,11 @@ def _write_contents(contents: Contents, store: Path, advance: Callable[[float], 
 def _require_usable(store: Path) -> None:
     """Open the new cube as a run would, before it replaces anything."""
     try:
-        cohort(open_cube(store))
+        everyone = all_patients(open_cube(store))
     except UserError as error:
         problem = str(error).removeprefix(f"{store}: ").split(". ")[0]
         raise UserError(f"The study's files give a cube that does not open ({problem}), so none was written.") from None
+    everyone.asked(Question.of_study(everyone.cube.attrs["study"]))
 
 
 def write_cube(
