@@ -124,6 +124,13 @@ class Followup:
             risk, self.time, self.case_weight * (self.time <= days), np.full(len(self.time), float(days)), folds
         )
 
+    def roc(self, risk: Values, days: float) -> pd.DataFrame:
+        """The curve whose area is `auc`: a point for each distinct risk, from the highest down."""
+        weights = {"false_positive_rate": self.time > days, "sensitivity": self.case_weight * (self.time <= days)}
+        by_risk = pd.DataFrame(weights, dtype=float).groupby(-self._by_patient(risk, "risk")).sum()
+        shares = (by_risk.cumsum() / by_risk.sum()).to_numpy()
+        return pd.DataFrame(np.vstack([[0, 0], shares]), columns=list(weights)).drop_duplicates(ignore_index=True)
+
     def brier(self, survival: pd.DataFrame | np.ndarray, days: np.ndarray) -> Estimate:
         """Averaged over `days`; `survival` is patient by day."""
         by_day = [column for _, column in survival.items()] if isinstance(survival, pd.DataFrame) else survival.T
