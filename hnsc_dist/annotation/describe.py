@@ -4,7 +4,7 @@ These tests describe. Where the groups were made from the data tested, their p-v
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,9 +14,13 @@ import pandas as pd
 from hnsc_dist.annotation.lookalikes import Suspect, clinical_suspects, lookalike
 from hnsc_dist.annotation.tumor_scores import tumor_scores
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.covariates import suspects_of
+from hnsc_dist.contracts.wording import ALPHA, explained_groups, survival_sentence
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.question import endpoints_in
 from hnsc_dist.errors import Skipped, Unsupported, UserError, attempt, suggest
 from hnsc_dist.stats.association import compare_columns, enriched_events, moderated_t
+from hnsc_dist.stats.confounding import Explanation, explanation_of_groups
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.enrichment import Membership
 from hnsc_dist.stats.subtypes import Explain
@@ -70,9 +74,19 @@ class Description:
     markers: pd.DataFrame
     pathways: pd.DataFrame
     agreement: pd.DataFrame
+    endpoint: str
+    explanation: Explanation | None
+    """The covariate that accounts for the difference in survival, if one does."""
+
+    @property
+    def survival_sentence(self) -> str:
+        return survival_sentence(self.survival, self.endpoint) + explained_groups(self.explanation)
 
     def tables(self, prefix: str = "") -> dict[str, pd.DataFrame]:
-        return {f"{prefix}{field.name}": getattr(self, field.name) for field in fields(self)[2:]}
+        return {
+            f"{prefix}{name}": getattr(self, name)
+            for name in ("clinical", "events", "markers", "pathways", "agreement")
+        }
 
 
 def _recurrent(calls: pd.DataFrame, kinds: dict[int, str]) -> pd.DataFrame:
@@ -89,8 +103,9 @@ def _recurrent(calls: pd.DataFrame, kinds: dict[int, str]) -> pd.DataFrame:
 class Describer:
     """Reads a cohort's layers once, for any number of groupings."""
 
-    def __init__(self, cohort: Cohort, endpoint: str = "os", labelings: list[str] | None = None) -> None:
-        self.cohort, self.outcome = cohort, cohort.outcome(endpoint)
+    def __init__(self, cohort: Cohort, endpoint: str | None = None, labelings: list[str] | None = None) -> None:
+        self.cohort, self.endpoint = cohort, (endpoint or cohort.endpoint).strip().lower()
+        self.outcome = cohort.outcome(self.endpoint)
         columns = cohort.clinical.columns
         for name in set(labelings or []) - set(columns):
             raise Unsupported(f"labelings names '{name}', which is not a clinical column. {suggest(name, columns)}")
@@ -185,12 +200,17 @@ class Describer:
         if not groups.index.isin(clinical.index).all():
             raise UserError("groups must be a Series indexed by the cohort's patients.")
         variables = clinical.loc[:, ~clinical.columns.str.contains(_OUTCOMES)]
+        variables = variables.drop(
+            columns=[f"{name}_{part}" for name in endpoints_in(variables) for part in ("days", "event")]
+        )
         others = self.labelings if labelings is None else labelings
         ari = agreement(groups.to_frame("").join(others)).iloc[1:, 0]
         markers = self._markers(groups)
         hpv = clinical_covariates(clinical)[["HPV-positive"]]
+        survival = attempt(compare_survival, groups, self.outcome) if survival is None else survival
+        differs = isinstance(survival, GroupSurvival) and survival.p <= ALPHA
         return Description(
-            survival=attempt(compare_survival, groups, self.outcome) if survival is None else survival,
+            survival=survival,
             p_adjusted=adjusted_p(groups, hpv, self.outcome),
             clinical=compare_columns(
                 variables.join(self.burdens.join(self.scores, how="outer"), rsuffix=" (computed)"), groups
@@ -199,11 +219,13 @@ class Describer:
             markers=markers,
             pathways=_enriched(self._sets if len(markers) else None, dict(list(markers.groupby("group")["gene"]))),
             agreement=pd.DataFrame({"labeling": ari.index, "adjusted_rand_index": ari.to_numpy()}),
+            endpoint=self.endpoint,
+            explanation=explanation_of_groups(groups, suspects_of(self.cohort), self.outcome) if differs else None,
         )
 
 
 def describe_groups(
-    cohort: Cohort, groups: pd.Series, *, labelings: pd.DataFrame | None = None, endpoint: str = "os"
+    cohort: Cohort, groups: pd.Series, *, labelings: pd.DataFrame | None = None, endpoint: str | None = None
 ) -> Description:
     """Describe any groups of patients by their survival, clinic, genome, marker genes and pathways.
 
@@ -216,7 +238,7 @@ def describe_groups(
     labelings
         Other groupings by patient, to compare with; by default the clinical columns named like "subtype" or "cluster".
     endpoint
-        On which survival is compared.
+        On which survival is compared; by default the study's main one.
 
     Returns
     -------

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.covariates import coding_of
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.stats.cox_models import clinical_covariates, cox_table, informative
 
@@ -20,13 +21,18 @@ def _ever_smoked(clinical: pd.DataFrame) -> pd.Series:
     return pd.Series(np.nan, clinical.index)
 
 
-def known_factors(cohort: Cohort) -> pd.DataFrame:
+def usual_factors(cohort: Cohort) -> pd.DataFrame:
     table = clinical_covariates(cohort.clinical)
     table["male"] = cohort.clinical.reindex(columns=["sex"])["sex"].map({"female": 0.0, "male": 1.0})
     table["ever smoked"] = _ever_smoked(cohort.clinical)
     mutated = layers.load_or_empty(cohort, "mutations", ["TP53"])
     table["TP53 mutated"] = mutated.get("TP53", np.nan)
     return table.astype(float)
+
+
+def known_factors(cohort: Cohort) -> pd.DataFrame:
+    """What a hazard ratio is adjusted for: the study's `covariates` and no others, or else the `usual_factors`."""
+    return usual_factors(cohort) if cohort.question.covariates is None else coding_of(cohort).for_table(cohort.clinical)
 
 
 def hazard_ratios(groups: pd.Series, known: pd.DataFrame, outcome: pd.DataFrame) -> pd.DataFrame:

@@ -13,12 +13,13 @@ import pandas as pd
 from scipy.special import ndtr, softmax
 
 from hnsc_dist.contracts import layers
-from hnsc_dist.contracts.model import UNCLASSIFIED, Scores
+from hnsc_dist.contracts.model import UNCLASSIFIED, Scores, followed_endpoints
 from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.contracts.result import Finding
 from hnsc_dist.contracts.scaling import FrozenScale, enough_measured, read_features
 from hnsc_dist.contracts.wording import ALPHA, counted, format_p
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.engine import random_stream
 from hnsc_dist.errors import Unsupported, listing
 from hnsc_dist.settings import StrictModel
@@ -68,7 +69,8 @@ class SubtypeClassifier(StrictModel):
     held_out: dict[str, float]
     """By cross-validation: the share of tumors `called`, and the share of those that are `right`."""
     log_hazards: list[float] | None = None
-    """Of each group, for overall survival."""
+    """Of each group, for the `endpoint`."""
+    endpoint: str = "os"
 
     @classmethod
     def fit(
@@ -77,6 +79,7 @@ class SubtypeClassifier(StrictModel):
         groups: pd.Series,
         outcome: pd.DataFrame,
         *,
+        endpoint: str = "os",
         seed: int = 0,
         min_confidence: float = MIN_CONFIDENCE,
     ) -> Self:
@@ -116,6 +119,7 @@ class SubtypeClassifier(StrictModel):
             has_programs=bool((model.p_unrelated(a_tenth) <= ALPHA).mean() >= _RESEMBLING),
             held_out={"called": called.mean(), "right": right},
             log_hazards=_log_hazards(groups, outcome),
+            endpoint=endpoint,
         )
 
     @property
@@ -206,7 +210,8 @@ class SubtypeClassifier(StrictModel):
         if in_sample or len(tumors) < _LEAST_TO_TEST:
             return Scores(patients, notes)
         recurrence = self._recurrence(tumors, patients["group"])
-        findings = [_recurrence_finding(recurrence), self._survival_finding(patients["group"], cohort.outcome("os"))]
+        endpoint = self.endpoint if self.endpoint in followed_endpoints(cohort) else cohort.endpoint
+        findings = [_recurrence_finding(recurrence), self._survival_finding(patients["group"], cohort, endpoint)]
         return Scores(patients, notes, {"recurrence": recurrence}, findings)
 
     def _recurrence(self, tumors: list[Tumor], called: pd.Series) -> pd.DataFrame:
@@ -229,23 +234,25 @@ class SubtypeClassifier(StrictModel):
         borne_out = (table["correlation"] >= _LEAST_CORRELATION) & (table["p"] <= ALPHA / len(table))
         return table.assign(recurs=borne_out & (table["patients"] > 0))
 
-    def _survival_finding(self, called: pd.Series, outcome: pd.DataFrame) -> Finding:
+    def _survival_finding(self, called: pd.Series, cohort: Cohort, endpoint: str) -> Finding:
         if self.log_hazards is None:
-            return Finding("Whether their survival recurs was not tested: the training cohort had too few deaths.")
+            return Finding("Whether their survival recurs was not tested: the training cohort had too few events.")
         risk = called.map(dict(zip(map(str, self.groups), self.log_hazards, strict=True))).dropna()
-        outcome = outcome[outcome.index.isin(risk.index)]
+        outcome = cohort.outcome(endpoint).filter(risk.index, axis=0)
         if outcome["event"].sum() < MIN_EVENTS or risk[outcome.index].nunique() < 2:
             return Finding(
-                f"Whether their survival recurs was not tested: that needs {MIN_EVENTS} deaths, and two groups, among "
+                f"Whether their survival recurs was not tested: that needs {MIN_EVENTS} events, and two groups, among "
                 "the tumors that were called."
             )
         fit = fit_linear_risk(risk[outcome.index].to_frame(), outcome)
         p = float(ndtr(-fit.coef / fit.se).item())
         order = ", ".join(str(self.groups[place]) for place in np.argsort(self.log_hazards))
+        elsewhere = "" if endpoint == self.endpoint else f" in {endpoint_title(endpoint)}"
         verdict = "recurs" if p <= ALPHA else "does not detectably recur"
         return Finding(
-            f"The training cohort's order of overall survival, from best to worst {order}, {verdict} (one-sided "
-            f"p = {format_p(p)}; {counted(int(outcome['event'].sum()), 'death')}).",
+            f"The training cohort's order of {endpoint_title(self.endpoint)}, from best to worst {order}, "
+            f"{verdict}{elsewhere} (one-sided "
+            f"p = {format_p(p)}; {counted(int(outcome['event'].sum()), 'event')}).",
             p,
         )
 

@@ -44,7 +44,8 @@ def load(
     only so many, the most variable; the rest are never in memory together. Beta values come as M-values.
     """
     if layer not in cohort.layers:
-        raise Unsupported(f"{listing(cohort.cancers)} has no {layer.replace('_', ' ')} data.")
+        shared = " that the cohorts of validate_in share" if cohort.columns else ""
+        raise Unsupported(f"{listing(cohort.cancers)} has no {layer.replace('_', ' ')} data{shared}.")
     values = cohort.having(layer)[layer]
     if features is not None:
         values = values[:, cohort.features(layer).isin(list(features))]
@@ -57,6 +58,10 @@ def load(
         spread = np.nan_to_num(compute(reductions.moments(values)[1])[0])
         values = values[:, np.sort(np.argsort(-spread, kind="stable")[:most])]
     table = as_frame(compute(values, whole=True)[0])
+    if layer in cohort.conversions:
+        # A feature that the model does not read has no place on its scale, and so is missing.
+        stretch, shift = cohort.conversions[layer].reindex(table.columns).to_numpy().T
+        table = table * stretch + shift
     return table if detected is None else table.loc[:, is_detected(table.to_numpy(), detected)]
 
 

@@ -2,56 +2,41 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
 
 from hnsc_dist import __version__
+from hnsc_dist.contracts.baseline import Baseline, held_out_slope
 from hnsc_dist.contracts.model_file import model_bytes
+from hnsc_dist.contracts.platforms import Platform, distance, platforms_of, shared
 from hnsc_dist.contracts.result import Finding, Result, patients_left_out
-from hnsc_dist.contracts.scaling import FrozenScale, read_features
+from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.contracts.training import Bits, ProfileMarks, outcome_marks, shares_patients
 from hnsc_dist.contracts.units import Unit, require_roughly_on_scale
 from hnsc_dist.contracts.wording import accuracy_sentence, counted
 from hnsc_dist.cube.batches import aligned, batch_of_patients
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS, layer_named
+from hnsc_dist.cube.question import Condition, Question, endpoints_in
+from hnsc_dist.cube.schema import endpoint_title, layer_named
 from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.errors import Skipped, Unsupported, attempt, listing
-from hnsc_dist.settings import StrictModel, require_equal_lengths
-from hnsc_dist.stats.evaluation import HORIZONS, YEAR, Evaluation
+from hnsc_dist.errors import Skipped, Unsupported, attempt
+from hnsc_dist.settings import StrictModel
+from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.held_out import validate
-from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.survival import GroupSurvival, compare_survival
 from hnsc_dist.storage import Folder, Uri
 
 FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 UNCLASSIFIED = "unclassified"
-NO_CLINICAL_MODEL = " Age, stage and HPV status are too seldom known for a clinical model to compare with."
+IN_SAMPLE = "it was fitted on patients of this cohort, so its accuracy here would be in-sample"
+NO_CLINICAL_MODEL = " The covariates are too seldom known for a clinical model to compare with."
 
 
-class Baseline(StrictModel):
-    """The cumulative hazard of a patient whose risk is 0."""
-
-    days: list[float]
-    hazard: list[float]
-
-    @model_validator(mode="after")
-    def _check_lengths(self) -> Self:
-        require_equal_lengths(self.days, self.hazard)
-        return self
-
-    @classmethod
-    def fit(cls, risk: pd.Series, outcome: pd.DataFrame) -> Self:
-        days = np.linspace(0, outcome["time"].max(), 200)
-        hazard = risk_sets(outcome).cumulative_hazard(risk[outcome.index].to_numpy(float), days)
-        return cls(days=days.tolist(), hazard=hazard.tolist())
-
-    def series(self) -> pd.Series:
-        return pd.Series(self.hazard, self.days)
+def followed_endpoints(cohort: Cohort) -> list[str]:
+    return [name for name in endpoints_in(cohort.clinical) if len(cohort.outcome(name))]
 
 
 @dataclass(frozen=True)
@@ -70,13 +55,18 @@ class Model(StrictModel):
     method: str
     written_by: str = __version__
     source: str = ""
-    endpoint: Literal["os", "pfi"] = "os"
+    endpoint: str = "os"
+    subset: dict[str, Condition] = {}  # noqa: RUF012
+    covariates: list[str] | None = None
+    """Both are the training study's."""
     baseline: Baseline | None = None
     training: Bits = ""
     """The `outcome_marks` of the training patients."""
     profiles: dict[str, ProfileMarks] = {}  # noqa: RUF012
     units: dict[str, Unit] = {}  # noqa: RUF012
     """Both are by layer. A model of format 1 has neither."""
+    platforms: dict[str, Platform] = {}  # noqa: RUF012
+    """Those of the study's `validate_in`, by name."""
 
     @abstractmethod
     def score(self, cohort: Cohort) -> Scores:
@@ -99,15 +89,23 @@ class Model(StrictModel):
         profiles = {layer: ProfileMarks.fit(training, layer, names) for layer, names in self.features().items()}
         return self.model_copy(update={"profiles": {layer: marks for layer, marks in profiles.items() if marks}})
 
-    def fitted_on(self, cohort: Cohort, risk: pd.Series, evaluation: Evaluation) -> Self:
-        """With the endpoint, baseline hazard and origin that a saved model needs."""
-        outcome = evaluation.outcome
+    def fitted_on(self, cohort: Cohort, risk: pd.Series, evaluation: Evaluation, column: str | None = None) -> Self:
+        """With the endpoint, baseline hazard, platforms and origin that a saved model needs.
+
+        `column` names its held-out risks in the `evaluation`, where the method's name does not.
+        """
+        cohort, outcome, question = shared(cohort), evaluation.outcome, cohort.question
         training = cohort.select(cohort.patients.isin(outcome.index))
+        slope = held_out_slope([risks[column or self.method] for risks in evaluation.held_out], outcome)
+        subgroup = f" ({question.subgroup})" if question.subset else ""
         origin = {
             "endpoint": evaluation.endpoint,
-            "baseline": Baseline.fit(risk, outcome),
-            "source": f"Fitted on {len(outcome)} patients of {', '.join(cohort.cancers)}.",
+            "subset": question.subset,
+            "covariates": question.covariates,
+            "baseline": Baseline.fit(risk, outcome, *slope),
+            "source": f"Fitted on {len(outcome)} patients of {', '.join(cohort.cancers)}{subgroup}.",
             "training": outcome_marks(outcome),
+            "platforms": platforms_of(training, self.features()),
         }
         return self.with_references(cohort).with_profiles(training).model_copy(update=origin)
 
@@ -127,7 +125,7 @@ class Model(StrictModel):
 
     def _misfits(self, cohort: Cohort, layer: str) -> pd.Index:
         scales, unit = [scale for scale in self.frozen_scales() if scale.layer == layer], self.units.get(layer)
-        if unit and len(measures := unit.measures(read_features(cohort, layer, unit.features))):
+        if unit and len(measures := unit.measures_of(cohort, layer)):
             if not scales:
                 unit.require_order(measures)
             if not cohort.other_platform:
@@ -147,32 +145,59 @@ class Model(StrictModel):
 
     def was_fitted_on(self, cohort: Cohort) -> bool:
         """Whether the cohort holds training patients, by their names with follow-up or by their profiles."""
-        outcome = cohort.outcome(self.endpoint)
+        outcome = cohort.outcome(self.endpoint if self.endpoint in followed_endpoints(cohort) else None)
         # Strangers without follow-up take no part in a validation, and would only hide those who do.
         judged = cohort.select(cohort.patients.isin(outcome.index)) if len(outcome) else cohort
         return shares_patients(self.training, outcome) or any(
             marks.found_in(judged, layer) for layer, marks in self.profiles.items() if layer in judged.layers
         )
 
-    def _with_absolute_risks(self, patients: pd.DataFrame) -> pd.DataFrame:
-        if "risk" not in patients or not self.baseline:
-            return patients
-        event_free = {}
-        for years in HORIZONS:
-            if years * YEAR <= self.baseline.days[-1]:
-                hazard = np.interp(years * YEAR, self.baseline.days, self.baseline.hazard)
-                event_free[f"event_free_{years}y"] = np.exp(-hazard * np.exp(patients["risk"]))
-        return patients.assign(**event_free)
+    def _recognized_platform(self, cohort: Cohort) -> str | None:
+        """The validation cohort whose unit these values fit, if they fit it better than the training cohort's."""
+        distances = {name: distance(platform.units, cohort) for name, platform in self.platforms.items()}
+        nearest = min(distances, key=distances.__getitem__, default=None)
+        return nearest if nearest and distances[nearest] <= min(distance(self.units, cohort), 1) else None
 
-    def _validate(self, cohort: Cohort, risk: pd.Series, outcome: pd.DataFrame, in_sample: bool) -> Evaluation:
-        if in_sample:
-            raise Unsupported("it was fitted on patients of this cohort, so its accuracy here would be in-sample")
+    def _on_training_scale(self, cohort: Cohort) -> tuple[Cohort, list[str]]:
+        """The patients whose unit is known, and a note where it is not the training cohort's."""
+        if cohort.other_platform or not (name := self._recognized_platform(cohort)):
+            return self.in_training_units(cohort), []
+        platform = self.platforms[name]
+        note = f"The values fit the platform of {name}, and were converted by that cohort's medians and spreads."
+        return platform.converted(platform.fitting(cohort)), [note]
+
+    def _notes_on(self, scored: pd.DataFrame) -> list[str]:
+        """Of the clinical rows of the patients who were scored."""
+        notes, fitted_for = [], Question(subset=self.subset)
+        known = scored.dropna(subset=scored.columns.intersection(list(self.subset)))
+        if outside := len(fitted_for.reasons_left_out(known)):
+            notes.append(
+                f"The model was fitted on a subset ({fitted_for.subgroup}), and may not hold for the "
+                f"{counted(outside, 'patient')} outside it."
+            )
+        if self.baseline and not self.baseline.variance:
+            notes.append("This model is of format 1, so its predicted survival has no interval. Fit it again for one.")
+        return notes
+
+    def validated(self, cohort: Cohort, risk: pd.Series, endpoint: str) -> Evaluation:
+        """How well its risks predict an endpoint, beside a clinical model that is fitted to this cohort.
+
+        Its chances of survival are judged only for the endpoint that it was fitted for.
+        """
+        outcome = cohort.outcome(endpoint)
+        outcome = outcome[outcome.index.isin(risk.index)]
         if len(outcome) > 1 and risk[outcome.index].nunique() == 1:
             raise Unsupported("it gives all of these patients the same risk")
-        baseline = self.baseline.series() if self.baseline else None
-        batches = batch_of_patients(aligned(cohort))
+        baseline = self.baseline if endpoint == self.endpoint else None
         return validate(
-            risk.rename(self.method), baseline, outcome, cohort.clinical, endpoint=self.endpoint, batches=batches
+            risk.rename(self.method),
+            baseline.series() if baseline else None,
+            outcome,
+            cohort.clinical,
+            endpoint=endpoint,
+            covariates=self.covariates if cohort.question.covariates is None else cohort.question.covariates,
+            slope=baseline.slope if baseline else 1,
+            batches=batch_of_patients(aligned(cohort)),
         )
 
     @one_blas_thread
@@ -206,19 +231,24 @@ class Model(StrictModel):
         everyone = cohort.with_duplicates()
         if other_platform:
             everyone = replace(aligned(everyone), other_platform=True)
-        fitting = self.in_training_units(everyone)
+        fitting, notes = self._on_training_scale(everyone)
         scores = self.score(fitting)
-        patients, notes = self._with_absolute_risks(scores.patients), list(scores.notes)
-        outcome = cohort.outcome(self.endpoint)
+        patients = scores.patients
+        notes += scores.notes + self._notes_on(everyone.clinical.loc[patients.index])
+        if "risk" in patients and self.baseline:
+            patients = patients.join(self.baseline.event_free(patients["risk"], self.endpoint))
+        endpoint = self.endpoint if self.endpoint in followed_endpoints(cohort) else cohort.endpoint
+        outcome = cohort.outcome(endpoint)
         outcome = outcome[outcome.index.isin(patients.index)]
         in_sample = self.was_fitted_on(cohort)
 
         validation = None
         if "risk" in patients and len(outcome):
-            try:
-                validation = self._validate(cohort, patients["risk"], outcome, in_sample)
-            except Unsupported as reason:
-                notes.append(f"The model was not validated: {reason}.")
+            tested = Skipped(IN_SAMPLE) if in_sample else attempt(self.validated, cohort, patients["risk"], endpoint)
+            if isinstance(tested, Skipped):
+                notes.append(f"The model was not validated: {tested}.")
+            else:
+                validation = tested
         survival = (
             Skipped("these outcomes helped to fit the model")
             if in_sample
@@ -233,7 +263,7 @@ class Model(StrictModel):
             ),
         ]
         scores = replace(scores, patients=patients, notes=notes)
-        return Prediction(self, scores, validation, survival, pd.concat(left_out, ignore_index=True))
+        return Prediction(self, scores, endpoint, validation, survival, pd.concat(left_out, ignore_index=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -242,6 +272,8 @@ class Prediction(Result):
 
     model: Model
     scores: Scores
+    endpoint: str
+    """What the model is tested on: its own endpoint, or else the cohort's main one."""
     validation: Evaluation | None
     survival: GroupSurvival | Skipped
     left_out: pd.DataFrame
@@ -263,11 +295,14 @@ class Prediction(Result):
         )
         scored = f"Scored {counted(len(self.patients), 'patient')}{': ' + sizes if sizes else ''}."
         for reason, names in self.left_out.groupby("reason")["name"]:
-            scored += f" Left out, since {reason}: {listing(names)}."
+            scored += f" Left out, since {reason}: {counted(len(names), 'patient')} (see left_out.tsv)."
         found = [Finding(scored), *map(Finding, self.scores.notes), *self.scores.findings]
         if self.validation:
             row = self.validation.row(self.method)
-            claim = accuracy_sentence(row, "The frozen model", ENDPOINTS[self.model.endpoint], "in this cohort")
+            subject = "The frozen model"
+            if self.endpoint != self.model.endpoint:
+                subject += f", which was fitted for {endpoint_title(self.model.endpoint)},"
+            claim = accuracy_sentence(row, subject, endpoint_title(self.endpoint), "in this cohort")
             found.append(Finding(claim if self.validation.has_clinical_model else claim + NO_CLINICAL_MODEL, row["p"]))
         return found
 

@@ -73,6 +73,8 @@ def takes(
         def public(cohort: Cohort, **given: Any) -> Found:
             if not isinstance(cohort, Cohort):
                 raise UserError(f"{method} takes a cohort: hd.cohort(hd.open_cube(path), cancer).")
+            if "endpoints" in fields.model_fields and cohort.question.endpoints:
+                given = {"endpoints": cohort.question.endpoints} | given
             checked = fields.parse(given, where=f"The {method} settings")
             return analysis(aligned(cohort), checked)
 

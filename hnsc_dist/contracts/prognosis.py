@@ -2,24 +2,27 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import Literal
+from typing import Annotated
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
+from hnsc_dist.contracts.covariates import suspects_of, unused_note
 from hnsc_dist.contracts.model import NO_CLINICAL_MODEL
+from hnsc_dist.contracts.platforms import shared_note
 from hnsc_dist.contracts.result import Finding, patients_left_out
 from hnsc_dist.contracts.settings import MethodSettings
-from hnsc_dist.contracts.wording import accuracy_sentence, counted
+from hnsc_dist.contracts.wording import ALPHA, accuracy_sentence, counted, explained_accuracy
 from hnsc_dist.cube.batches import batch_note, batch_of_patients, refuse_batches
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.stats.confounding import WITHIN_COLUMNS, accuracy_within
 from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.held_out import Learner, draw_folds, evaluate_in_folds
 from hnsc_dist.stats.roles import Role
 
-Endpoint = Literal["os", "pfi"]
+Endpoint = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 MAX_PAIRED_PATIENTS = 8000
 
 
@@ -43,7 +46,9 @@ class PrognosticSettings(MethodSettings):
 class Prognosis:
     evaluations: list[Evaluation]
     unsupported: dict[str, str]
-    batch_note: str = ""
+    within: pd.DataFrame
+    """Each model's accuracy between patients who are alike in a covariate."""
+    notes: list[str]
 
     @property
     def main(self) -> Evaluation:
@@ -53,17 +58,20 @@ class Prognosis:
         found = []
         for evaluation in self.evaluations:
             row = evaluation.row(model)
-            claim = accuracy_sentence(row, subject, ENDPOINTS[evaluation.endpoint])
+            claim = accuracy_sentence(row, subject, endpoint_title(evaluation.endpoint))
             if not evaluation.has_clinical_model:
                 claim += NO_CLINICAL_MODEL
+            if row["p"] <= ALPHA:
+                of_model = (self.within["model"] == model) & (self.within["endpoint"] == evaluation.endpoint)
+                claim += explained_accuracy(self.within[of_model])
             if evaluation.failures:
                 claim += (
                     f" In {counted(len(evaluation.failures), 'fold')} no model could be fitted, which counts as "
                     f"a coin toss."
                 )
             found.append(Finding(claim, row["p"], p_paper if evaluation is self.main else nan))
-        found += [Finding(f"Not evaluated for {ENDPOINTS[name]}. {why}") for name, why in self.unsupported.items()]
-        return [*found, Finding(self.batch_note)] if self.batch_note else found
+        found += [Finding(f"Not evaluated for {endpoint_title(name)}. {why}") for name, why in self.unsupported.items()]
+        return [*found, *map(Finding, self.notes)]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         held_out = [
@@ -77,6 +85,7 @@ class Prognosis:
             "evaluation": pd.concat([evaluation.table for evaluation in self.evaluations], ignore_index=True),
             "horizons": pd.concat([evaluation.by_horizon for evaluation in self.evaluations], ignore_index=True),
             "held_out": pd.concat(held_out, ignore_index=True),
+            "within_covariates": self.within,
         }
 
     def left_out(self, cohort: Cohort, x: pd.DataFrame, lacking: str = "not assayed") -> pd.DataFrame:
@@ -100,6 +109,17 @@ def _refuse_batches_as_risk_groups(cohort: Cohort, evaluation: Evaluation) -> No
                 raise Unsupported(f"No risk groups are given: {reason}.") from None
 
 
+def _within_covariates(cohort: Cohort, evaluations: list[Evaluation]) -> pd.DataFrame:
+    strata = suspects_of(cohort)
+    tables = [
+        accuracy_within(evaluation, name, strata)
+        for evaluation in evaluations
+        for name, column in evaluation.columns.items()
+        if column.role == Role.MODEL
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=WITHIN_COLUMNS)
+
+
 def evaluate_endpoints(
     learner: Learner,
     x: pd.DataFrame,
@@ -115,6 +135,8 @@ def evaluate_endpoints(
     unsupported = {}
     for endpoint in dict.fromkeys(settings.endpoints):
         if (outcome := cohort.outcome(endpoint)).empty:
+            if endpoint in cohort.question.endpoints:
+                unsupported[endpoint] = "No patient has both a follow-up time and a status."
             continue
         try:
             evaluation = evaluate_in_folds(
@@ -125,14 +147,16 @@ def evaluate_endpoints(
                 draw_folds(outcome, settings.folds, settings.repeats, seed),
                 endpoint=endpoint,
                 seed=seed,
+                covariates=cohort.question.covariates,
                 batches=batch_of_patients(cohort),
                 memory=memory,
             )
             _refuse_batches_as_risk_groups(cohort, evaluation)
         except Unsupported as reason:
-            unsupported[str(endpoint)] = str(reason)
+            unsupported[endpoint] = str(reason)
         else:
             evaluations.append(evaluation)
     if not evaluations:
         raise Unsupported(next(iter(unsupported.values()), "No patient has both a follow-up time and a status."))
-    return Prognosis(evaluations, unsupported, batch_note(cohort))
+    notes = [batch_note(cohort), shared_note(cohort), unused_note(cohort, evaluations[0].outcome.index)]
+    return Prognosis(evaluations, unsupported, _within_covariates(cohort, evaluations), list(filter(None, notes)))

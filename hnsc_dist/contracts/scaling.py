@@ -28,7 +28,8 @@ def enough_measured(
         raise Unsupported(
             f"Features that carry {1 - share.max(initial=0):.0%} of the model's weight are missing, and {most:.0%} is "
             f"the limit: {listing(missing, 30) or 'different ones in each patient'}. Check the identifiers, or give "
-            "knowledge.genes."
+            "knowledge.genes. If this platform lacks them, name the cohort under other_cohorts and validate_in in the "
+            "training study: the models are then fitted on the features that both have."
         )
     return enough, [f"Missing, and {filled}: {listing(missing, 30)}."] if missing else []
 

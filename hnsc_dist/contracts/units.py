@@ -35,7 +35,8 @@ def _refusal(layer: str) -> Unsupported:
     return Unsupported(
         f"The {layer} values do not fit the model's training cohort, as if in another unit or from another platform. "
         f"Give them in the training unit. Or, for {LEAST_TO_RESCALE} or more unselected patients, say "
-        "--other-platform (other_platform=True in Python), which scales them among themselves."
+        "--other-platform (other_platform=True in Python), which scales them among themselves. A model that is "
+        "fitted with this cohort under validate_in knows its platform."
     )
 
 
@@ -72,21 +73,30 @@ class Unit(StrictModel):
         order = values.rank(axis=1).corrwith(expected, axis=1).fillna(0).clip(-0.999, 0.999)
         return pd.DataFrame({"level": level, "scatter": np.log(scatter + 0.01), "order": np.arctanh(order)})
 
+    def measures_of(self, cohort: Cohort, layer: str) -> pd.DataFrame:
+        return self.measures(read_features(cohort, layer, self.features))
+
     def _strays(self, measures: pd.DataFrame, name: str) -> pd.Series:
         mean, deviation = self.usual[name]
         return (measures[name] - mean) / deviation
+
+    def _departures(self, measures: pd.DataFrame, by_order: bool) -> pd.DataFrame:
+        level = self._strays(measures, "level")
+        strays = [-self._strays(measures, "order")] if by_order else [level, -level, self._strays(measures, "scatter")]
+        return pd.concat(strays, axis=1)
+
+    def distance(self, measures: pd.DataFrame, *, by_order: bool = False) -> float:
+        """How far a cohort as a whole has moved. Above 1 it does not fit."""
+        return float(self._departures(measures, by_order).median().max() / (_LIMIT / 2 * (1 + len(measures) ** -0.5)))
 
     def misfits(self, measures: pd.DataFrame, layer: str, *, by_order: bool) -> pd.Index:
         """The patients who do not fit. Raises `Unsupported` where the cohort as a whole does not.
 
         A model that compares genes within a tumor is judged `by_order` alone.
         """
-        level = self._strays(measures, "level")
-        strays = [-self._strays(measures, "order")] if by_order else [level, -level, self._strays(measures, "scatter")]
-        table = pd.concat(strays, axis=1)
-        if table.median().max() > _LIMIT / 2 * (1 + len(table) ** -0.5):
+        if self.distance(measures, by_order=by_order) > 1:
             raise _refusal(layer)
-        return table.index[table.max(axis=1) > _LIMIT]
+        return measures.index[self._departures(measures, by_order).max(axis=1) > _LIMIT]
 
     def require_order(self, measures: pd.DataFrame) -> None:
         lost = np.arctanh(_ORDER_LOST)

@@ -2,7 +2,10 @@
 
 import pandas as pd
 
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped, listing
+from hnsc_dist.stats.confounding import Explanation
+from hnsc_dist.stats.covariates import in_words
 from hnsc_dist.stats.stability import CONTINUUM, DISTINCT
 from hnsc_dist.stats.subtypes import ARTIFACT, Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
@@ -24,11 +27,11 @@ def corrected_sentence(p: float) -> str:
     return f" Their survival {verdict} (corrected p = {format_p(p)})." if pd.notna(p) else ""
 
 
-def survival_sentence(survival: GroupSurvival | Skipped) -> str:
+def survival_sentence(survival: GroupSurvival | Skipped, endpoint: str) -> str:
     if not isinstance(survival, GroupSurvival):
         return f"Their survival was not compared: {survival}."
     verdict = "differs" if survival.p <= ALPHA else "does not differ detectably"
-    return f"Their overall survival {verdict} (log-rank p = {format_p(survival.p)})."
+    return f"Their {endpoint_title(endpoint)} {verdict} (log-rank p = {format_p(survival.p)})."
 
 
 def groups_sentence(subtypes: Subtypes, basis: str) -> str:
@@ -58,8 +61,25 @@ def groups_sentence(subtypes: Subtypes, basis: str) -> str:
     return " ".join(sentences)
 
 
-def subtypes_sentence(subtypes: Subtypes, basis: str) -> str:
-    return f"{groups_sentence(subtypes, basis)} {survival_sentence(subtypes.survival)}"
+def explained_groups(explanation: Explanation | None) -> str:
+    """To follow a sentence on the survival of groups; nothing where no covariate explains it."""
+    if explanation is None:
+        return ""
+    return (
+        f" Much of that is explained by {in_words([explanation.covariate])}: between patients who are alike in it, "
+        f"p = {format_p(explanation.p)}."
+    )
+
+
+def explained_accuracy(within: pd.DataFrame) -> str:
+    """To follow an `accuracy_sentence`, from one model's `accuracy_within`."""
+    if not within["explains"].any():
+        return ""
+    row = within[within["explains"].astype(bool)].iloc[0]
+    return (
+        f" Much of its accuracy is explained by {in_words([row['covariate']])}: between patients who are alike in it, "
+        f"C = {row['c_within']:.2f} ({row['low']:.2f} to {row['high']:.2f})."
+    )
 
 
 def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = "in held-out patients") -> str:

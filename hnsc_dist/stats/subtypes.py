@@ -44,7 +44,7 @@ class Subtypes:
     consensus: xr.Dataset
     heatmap: pd.DataFrame
     survival: GroupSurvival | Skipped
-    """The comparison of overall survival, or why there is none."""
+    """The comparison of their survival, or why there is none."""
 
     @property
     def stable(self) -> bool:

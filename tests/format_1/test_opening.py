@@ -40,4 +40,9 @@ def test_the_models_give_the_same_risks_and_groups(format_1, method):
     assert patients["patient"].tolist() == expected["patient"].tolist()
     assert patients["group"].astype(str).tolist() == expected["group"].tolist()
     for column in expected.filter(regex="^risk$|^event_free"):
-        np.testing.assert_allclose(patients[column], expected[column], rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(
+            patients[column.replace("event_free", f"{model.endpoint}_event_free")],
+            expected[column],
+            rtol=1e-5,
+            atol=1e-6,
+        )

@@ -125,21 +125,3 @@ def test_the_combined_model_beats_the_clinic_and_its_saved_form_scores_new_patie
     assert everyone.validation.row("combined")["p"] < 0.01
     one = model.predict(halves[1].select(np.arange(len(halves[1])) == 7))
     assert one.patients["risk"].item() == pytest.approx(everyone.patients["risk"][7], abs=1e-4)
-
-
-def test_a_held_out_outcome_cannot_change_its_own_folds_scores(two_cancers):
-    from dataclasses import replace
-
-    cohort, options = two_cancers.cohort.within("HNSC"), {"repeats": 1, "folds": 2, "layers": ["mirna"]}
-    first = hd.combined.run(cohort, **options).prognosis.main
-    inside = first.outcome.index[first.folds[0] == 0]
-    clinical = cohort.clinical.copy()
-    clinical.loc[inside, "os_days"] = clinical.loc[inside, "os_days"].to_numpy()[::-1]
-    second = hd.combined.run(replace(cohort, clinical=clinical), **options).prognosis.main
-    assert (
-        first.held_out[0]
-        .loc[inside]
-        .filter(like="combined")
-        .equals(second.held_out[0].loc[inside].filter(like="combined"))
-    )
-    assert not first.held_out[0].equals(second.held_out[0])

@@ -8,6 +8,7 @@ from hnsc_dist.annotation import factors
 from hnsc_dist.annotation.describe import describe_groups, enriched_sets
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.options import RunOptions, takes
+from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
@@ -31,7 +32,7 @@ _FEATURES_DRAWN = 15
 def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learner]:
     """The features, and the learner of the main model alone: one classifier, which needs every layer."""
     lean = settings.model_copy(update={"alternatives": False})
-    return stacked_layers(cohort, settings), partial(learn, lean, each_layer=False)
+    return stacked_layers(shared(cohort), settings), partial(learn, lean, each_layer=False)
 
 
 def _classes(cohort: Cohort, x: pd.DataFrame, main: Evaluation, seed: int) -> Classes | None:
@@ -73,7 +74,7 @@ class Options(RunOptions, Settings):
 
 @takes(Options, "autoencoder")
 def run(cohort: Cohort, options: Options) -> AutoencoderResult:
-    """Find two risk classes from any of expression, miRNA and methylation, and test them in held-out patients.
+    """Find two risk classes from expression, miRNA, methylation or further layers, and test them in held-out patients.
 
     Parameters
     ----------
@@ -100,7 +101,11 @@ def run(cohort: Cohort, options: Options) -> AutoencoderResult:
         unused = cohort.features(layer).difference(
             [name for of_layer, name in main.model.features if of_layer == layer]
         )
-        left_out.append(genes_left_out(unused, f"{layer}: missing or zero in over a fifth, or past max_features"))
+        left_out.append(
+            genes_left_out(
+                unused, f"{layer}: missing or zero in over a fifth, not in every cohort, or past max_features"
+            )
+        )
     return AutoencoderResult(
         prognosis=prognosis,
         layers=list(x.columns.unique(0)),

@@ -19,6 +19,7 @@ from hnsc_dist.stats.penalized import principal_axes
 from hnsc_dist.stats.screens import smallest
 
 FEATURES = {"expression": 100, "methylation": 100, "mirna": 30}
+_OF_A_FURTHER_LAYER = 30
 _FOLDS, _FACTORS = 5, 10
 
 
@@ -104,7 +105,7 @@ def fit_model(
     scales, z = {}, {}
     for code in pd.unique(columns.codes[0]):
         layer = columns.levels[0][code]
-        best = smallest(-strength, FEATURES[layer], columns.codes[0] == code)
+        best = smallest(-strength, FEATURES.get(layer, _OF_A_FURTHER_LAYER), columns.codes[0] == code)
         values = pd.DataFrame(training.values[:, best], columns=columns[best].get_level_values(1))
         scales[layer] = FrozenScale.fit(values, layer)
         z[layer] = scales[layer].apply(values).to_numpy(float)

@@ -6,22 +6,35 @@ import pandas as pd
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.prognosis import check_patients
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import Unsupported, listing
+from hnsc_dist.cube.schema import LAYERS, layer_named, stored_layers
+from hnsc_dist.errors import Unsupported, UserError, listing, suggest
 from hnsc_dist.methods.autoencoder.settings import Settings
 from hnsc_dist.stats.consensus import distance_matrix
 
-LAYERS = ("expression", "mirna", "methylation")
 MOST_ABSENT = 0.2
 _NEIGHBORS = 10
 
 
+def _measured_layers(cohort: Cohort) -> list[str]:
+    return [name for name in dict.fromkeys([*LAYERS, *stored_layers(cohort.cube)]) if layer_named(name).has_unit]
+
+
+def check(cohort: Cohort, settings: Settings) -> None:
+    known = _measured_layers(cohort)
+    for name in sorted(set(settings.layers or []) - set(known)):
+        raise UserError(f"layers names '{name}', which is no layer of measurements. {suggest(name, known)}")
+
+
 def stacked_layers(cohort: Cohort, settings: Settings) -> pd.DataFrame:
     """Patients by (layer, feature), for the patients with most of every layer measured. Methylation is in M-values."""
-    held = cohort.assayed.reindex(columns=LAYERS, fill_value=False).sum()
+    check(cohort, settings)
+    held = cohort.assayed.reindex(columns=_measured_layers(cohort), fill_value=False).sum()
     if not held.any():
         raise Unsupported(f"{listing(cohort.cancers)} has no expression, miRNA or methylation data.")
     check_patients(int(held.max()), "The autoencoder's SVM")
-    names = [name for name in LAYERS if (name in settings.layers if settings.layers else 2 * held[name] > held.max())]
+    names = [
+        name for name in held.index if (name in settings.layers if settings.layers else 2 * held[name] > held.max())
+    ]
     blocks = {}
     for name in names:
         values = layers.load(cohort, name, most=settings.max_features)

@@ -4,15 +4,13 @@ from pydantic import Field
 
 from hnsc_dist.contracts.prognosis import Endpoint, PrognosticSettings
 
-Layer = Literal["expression", "mirna", "methylation"]
-
 
 class Settings(PrognosticSettings):
     endpoints: list[Endpoint] = Field(
         default=["pfi", "os"], min_length=1, description="the classes are for the first that the cohort supports"
     )
-    layers: list[Layer] | None = Field(
-        default=None, min_length=1, description="by default, those that most patients have"
+    layers: list[str] | None = Field(
+        default=None, min_length=1, description="by default, the measured ones that most patients have"
     )
     max_features: int = Field(
         default=25_000, ge=10, le=100_000, description="most features of a layer, the most variable first"

@@ -10,6 +10,7 @@ from pydantic import Field
 from hnsc_dist.annotation.describe import Describer, enriched_sets
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.options import RunOptions, takes
+from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import check_patients, evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
@@ -52,7 +53,7 @@ def _branch_row(branch: Branch, genes: pd.Index, hpv: pd.Series, outcome: pd.Dat
 def _immune_edges(cohort: Cohort, settings: Settings) -> tuple[Network, pd.DataFrame, np.ndarray]:
     """The whole network, the expression of its usable genes, and the edges among those."""
     immune = Network.of(layers.need_knowledge(cohort, "immune_interactions", "CasP"))
-    x = layers.load(cohort, "expression", immune.nodes, detected=layers.DETECTED)
+    x = layers.load(shared(cohort), "expression", immune.nodes, detected=layers.DETECTED)
     network = immune.among(x.columns)
     network = network.among(network.nodes[network.degree > 0])
     x, ends = x[network.nodes], np.stack(network.edges, axis=1)
@@ -115,7 +116,7 @@ def run(cohort: Cohort, options: Options) -> CaspResult:
     patients["risk"] = model.log_hazard_ratio * ((patients["group"] == "positive") - model.share_positive)
     describer = Describer(cohort, main.endpoint)
     subnetworks, unsequenced = stage_two(describer, patients["group"], outcome, settings, seed, options.earlier)
-    unused = genes_left_out(immune.nodes.difference(x.columns), "not expressed, or no partner of it is")
+    unused = genes_left_out(immune.nodes.difference(x.columns), "not expressed in every cohort, or no partner of it is")
     return CaspResult(
         model=model,
         prognosis=prognosis,

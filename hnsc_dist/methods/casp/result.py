@@ -11,7 +11,7 @@ from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, format_p, groups_sentence
-from hnsc_dist.cube.schema import ENDPOINTS
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped
 from hnsc_dist.methods.casp.model import MODEL, BranchModel
 from hnsc_dist.methods.casp.subnetworks import Subnetworks
@@ -53,7 +53,7 @@ class CaspResult(Result):
         return float(np.clip(found.subtypes.p * found.tests * len(self.split), self.branches["p"][0], 1))
 
     def _branch_finding(self) -> Finding:
-        best, endpoint = self.branches.iloc[0], ENDPOINTS[self.prognosis.main.endpoint]
+        best, endpoint = self.branches.iloc[0], endpoint_title(self.prognosis.main.endpoint)
         verdict = "splits" if best["p"] <= ALPHA else "does not detectably split"
         claim = (
             f"The best of {len(self.branches)} immune signaling branches ({best['genes'].count(',') + 1} genes) "

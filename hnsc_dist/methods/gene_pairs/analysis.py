@@ -9,7 +9,9 @@ from hnsc_dist.annotation import factors
 from hnsc_dist.annotation.describe import enriched_sets
 from hnsc_dist.annotation.signatures import signature_scores
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.covariates import coding_of
 from hnsc_dist.contracts.options import RunOptions, takes
+from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.contracts.result import genes_left_out
 from hnsc_dist.cube.cohort import Cohort
@@ -19,7 +21,6 @@ from hnsc_dist.methods.gene_pairs.model import pair_expression
 from hnsc_dist.methods.gene_pairs.result import GenePairsResult
 from hnsc_dist.methods.gene_pairs.settings import Settings
 from hnsc_dist.methods.gene_pairs.signature import MODEL, learn
-from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.survival import compare_survival
 
@@ -40,7 +41,7 @@ def _immune_columns(expression: pd.DataFrame, immune: pd.Index) -> pd.DataFrame:
 
 def as_learner(cohort: Cohort, settings: Settings) -> tuple[pd.DataFrame, Learner]:
     immune = _immune_list(cohort)
-    genes = _immune_columns(pair_expression(cohort, immune.tolist(), detected=layers.DETECTED), immune)
+    genes = _immune_columns(pair_expression(shared(cohort), immune.tolist(), detected=layers.DETECTED), immune)
     return pd.concat({"gene": genes}, axis=1), partial(learn, settings)
 
 
@@ -70,12 +71,14 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     """
     settings, seed = options.only(Settings), options.seed
     immune, expression = _immune_list(cohort), pair_expression(cohort, detected=layers.DETECTED)
-    genes = _immune_columns(expression, immune)
+    modeled = shared(cohort)
+    usable = modeled.features("expression") if "expression" in modeled.layers else []
+    genes = _immune_columns(expression.loc[:, expression.columns.isin(usable)], immune)
     expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
     rivals, unscored = signature_scores(cohort, expression)
     parts = {
         "gene": genes,
-        "clinical": clinical_covariates(cohort.clinical.loc[genes.index]),
+        "clinical": coding_of(cohort).encode(cohort.clinical.loc[genes.index]),
         "rival": rivals,
     }
     x = pd.concat(parts, axis=1)
@@ -87,10 +90,9 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     held_out = main.held_out[0]
     patients = pd.DataFrame({"group": np.where(risk > model.cutoff, "high", "low"), "risk": risk})
     groups = main.risk_groups(MODEL)
-    known = factors.known_factors(cohort)
     left_out = [
         prognosis.left_out(cohort, x),
-        genes_left_out(immune.difference(genes.columns), "not measured, or not expressed in half of the tumors"),
+        genes_left_out(immune.difference(genes.columns), "not measured in every cohort, or not expressed in half"),
         unscored,
     ]
     return GenePairsResult(
@@ -102,8 +104,8 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
         covariates=parts["clinical"].assign(risk=risk),
         in_sample=attempt(compare_survival, patients["group"], outcome),
         held_out=attempt(compare_survival, groups, outcome),
-        subgroups=context.subgroup_survival(groups, known, outcome),
-        hazard_ratios=factors.hazard_ratios(groups, known, outcome),
+        subgroups=context.subgroup_survival(groups, factors.usual_factors(cohort), outcome),
+        hazard_ratios=factors.hazard_ratios(groups, factors.known_factors(cohort), outcome),
         enrichment=enriched_sets(cohort, {"signature": model.genes}, genes.columns),
         set_scores=context.set_scores_against_risk(cohort, expression, risk),
         left_out=pd.concat(left_out, ignore_index=True),

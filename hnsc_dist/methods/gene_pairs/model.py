@@ -30,7 +30,9 @@ def _is_centered(cohort: Cohort) -> bool:
 
 
 def pair_expression(cohort: Cohort, genes: list[str] | None = None, *, detected: float | None = None) -> pd.DataFrame:
-    if "expression" in cohort.layers and (layers.scale_of(cohort, "expression") == "zscore" or _is_centered(cohort)):
+    # Values that are converted to the training scale have its order of genes again.
+    as_given = "expression" in cohort.layers and "expression" not in cohort.conversions
+    if as_given and (layers.scale_of(cohort, "expression") == "zscore" or _is_centered(cohort)):
         raise Unsupported(
             "Gene pairs compare two genes within one tumor, and centering or z-scoring each gene destroys that order. "
             "Give expression as counts, linear or log2 values that are not centered."

@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from hnsc_dist.contracts.model import Baseline
+from hnsc_dist.contracts.baseline import Baseline
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import counted

@@ -184,6 +184,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         clinical=sequenced.clinical,
         associations=associations(scored, cohort, seed),
         subtypes=subtypes,
+        endpoint=describer.endpoint,
         p_best_k=subtypes.p_by_k(describer.outcome).min() if subtypes else nan,
         description=describer(subtypes.groups, survival=subtypes.survival) if subtypes else None,
         tumor_scores=describer.scores,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.engine import random_stream
 from hnsc_dist.stats.association import unit_columns
 from hnsc_dist.stats.cox_models import clinical_covariates
@@ -15,7 +16,7 @@ from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.screens import cox_screen
 from hnsc_dist.stats.survival import MIN_EVENTS
 
-HPV, SURVIVAL = "HPV-negative", "overall survival"
+HPV = "HPV-negative"
 COLUMNS = ["variable", "score", "patients", "effect", "t", "highest_in", "p_paper", "p", "q"]
 _PERMUTATIONS, _AT_ONCE = 5000, 250
 _LEAST_IN_GROUP = 10
@@ -79,9 +80,9 @@ def associations(scores: pd.DataFrame, cohort: Cohort, seed: int) -> pd.DataFram
         groups = groups[groups.map(groups.value_counts()) >= _LEAST_IN_GROUP]
         if groups.nunique() > 1:
             tables[name] = _by_group(scores, groups, seed).assign(patients=len(groups))
-    outcome = cohort.outcome("os").filter(scores.index, axis=0)
+    outcome = cohort.outcome().filter(scores.index, axis=0)
     if outcome["event"].sum() >= MIN_EVENTS and scores.shape[1]:
-        tables[SURVIVAL] = _by_survival(scores, outcome, seed).assign(patients=len(outcome))
+        tables[endpoint_title(cohort.endpoint)] = _by_survival(scores, outcome, seed).assign(patients=len(outcome))
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
     corrected = {name: tests.assign(q=q_values(tests["p"])) for name, tests in tables.items()}

@@ -9,9 +9,10 @@ import xarray as xr
 
 from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.result import Finding, Result
-from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, format_p, groups_sentence
+from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, explained_groups, format_p, groups_sentence
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped, listing
-from hnsc_dist.methods.iwhmb.associations import HPV, SURVIVAL
+from hnsc_dist.methods.iwhmb.associations import HPV
 from hnsc_dist.methods.iwhmb.bridges import Bridges
 from hnsc_dist.methods.iwhmb.burden import Burden
 from hnsc_dist.methods.iwhmb.communities import Communities
@@ -79,6 +80,7 @@ class IwhmbResult(Result):
     clinical: pd.DataFrame
     associations: pd.DataFrame
     subtypes: Subtypes | Skipped
+    endpoint: str
     p_best_k: float
     """The smallest survival p-value over all k, by which the paper chooses k."""
     description: Description | None
@@ -130,10 +132,10 @@ class IwhmbResult(Result):
 
     def survival_findings(self) -> Iterator[Finding]:
         """Subtypes, sets and modules are three tries at one outcome, and their p-values are corrected for that."""
-        scored = {"gene set": self.associations}
+        scored, title = {"gene set": self.associations}, endpoint_title(self.endpoint)
         if isinstance(self.programs, Programs):
             scored["community"] = self.programs.associations
-        of_survival = {noun: table[table["variable"] == SURVIVAL] for noun, table in scored.items()}
+        of_survival = {noun: table[table["variable"] == title] for noun, table in scored.items()}
         tests = {noun: table for noun, table in of_survival.items() if len(table)}
         tries = len(tests) + 1
         if isinstance(self.subtypes, Skipped):
@@ -141,11 +143,12 @@ class IwhmbResult(Result):
         else:
             p = float(np.minimum(self.subtypes.p * tries, 1))
             claim = groups_sentence(self.subtypes, "pathway mutation burden") + corrected_sentence(p)
+            claim += explained_groups(self.description.explanation) if self.description and p <= ALPHA else ""
             yield Finding(claim, p, self.p_best_k)
         for noun, table in tests.items():
             p = min(table["q"].min() * tries, 1)
             names = listing(table["score"][table["q"] * tries <= ALPHA])
-            claim = f"Overall survival goes with {names}" if names else f"No {noun}'s score goes with overall survival"
+            claim = f"{title.capitalize()} goes with {names}" if names else f"No {noun}'s score goes with {title}"
             yield Finding(f"{claim} (corrected p = {format_p(p)}).", p, table["p_paper"].min())
 
     def _hpv_findings(self) -> Iterator[Finding]:

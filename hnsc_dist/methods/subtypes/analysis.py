@@ -95,12 +95,18 @@ def _model(subtypes: Subtypes, describer: Describer, options: Options) -> Subtyp
     if subtypes.grade == ARTIFACT:
         raise Unsupported(f"the groups only follow {subtypes.follows}")
     classifier = SubtypeClassifier.fit(
-        describer.measured, groups, describer.outcome, seed=options.seed, min_confidence=options.min_confidence
+        describer.measured,
+        groups,
+        describer.outcome,
+        endpoint=describer.endpoint,
+        seed=options.seed,
+        min_confidence=options.min_confidence,
     )
     training = cohort.select(cohort.patients.isin(groups.index)).having("expression")
     source = f"It calls {len(classifier.groups)} {_GRADES[subtypes.grade]} found in {len(groups):,} tumors of "
     source += f"{', '.join(cohort.cancers)}."
-    model = SubtypesModel(classifier=classifier, source=source, training=outcome_marks(training.outcome("os")))
+    marks = outcome_marks(training.outcome(describer.endpoint))
+    model = SubtypesModel(classifier=classifier, source=source, endpoint=describer.endpoint, training=marks)
     return (model if classifier.converts_units else model.with_references(training)).with_profiles(training)
 
 
@@ -160,7 +166,7 @@ def run(cohort: Cohort, options: Options) -> SubtypesResult:
         clinical=cohort.clinical.reindex(columns=["hpv", "stage", "sex"]),
         labelings=describer.labelings,
         description=description,
-        adjusted=attempt(adjusted_survival, groups, cohort.clinical, describer.outcome),
+        adjusted=attempt(adjusted_survival, groups, cohort, describer.outcome),
         model=attempt(_model, subtypes, describer, options),
         left_out=_left_out(cohort, groups, unused),
     )

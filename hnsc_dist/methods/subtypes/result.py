@@ -8,14 +8,13 @@ import xarray as xr
 
 from hnsc_dist.annotation.describe import Description
 from hnsc_dist.contracts.result import Finding, Result
-from hnsc_dist.contracts.wording import ALPHA, counted, format_p, subtypes_sentence
+from hnsc_dist.contracts.wording import ALPHA, counted, format_p, groups_sentence
 from hnsc_dist.errors import Skipped, listing
 from hnsc_dist.methods.subtypes.model import SubtypesModel
 from hnsc_dist.methods.subtypes.survival import Adjusted
+from hnsc_dist.stats import covariates
 from hnsc_dist.stats.stability import CONTINUUM, DISTINCT
 from hnsc_dist.stats.subtypes import Subtypes
-
-_COVARIATES = {"age (decades)": "age", "HPV-positive": "HPV status"}
 
 
 def in_words(layer: str) -> str:
@@ -70,14 +69,14 @@ class SubtypesResult(Result):
         if not self.adjusted:
             return Finding(f"Their survival was not adjusted for covariates: {self.adjusted}.")
         verdict = "differs" if self.adjusted.p <= ALPHA else "does not differ detectably"
-        covariates = _joined([_COVARIATES.get(name, name) for name in self.adjusted.covariates])
-        p = self.adjusted.p
-        return Finding(f"Adjusted for {covariates}, their survival {verdict} (p = {format_p(p)}).", p)
+        names, p = covariates.in_words(self.adjusted.covariates), self.adjusted.p
+        return Finding(f"Adjusted for {names}, their survival {verdict} (p = {format_p(p)}).", p)
 
     @property
     def findings(self) -> list[Finding]:
         basis = _joined([in_words(layer) for layer in self.layers["layer"]])
-        found = [Finding(subtypes_sentence(self.subtypes, basis), self.subtypes.p), self._adjusted_finding()]
+        claim = f"{groups_sentence(self.subtypes, basis)} {self.description.survival_sentence}"
+        found = [Finding(claim, self.subtypes.p), self._adjusted_finding()]
         found += self._layer_findings()
         if len(ranked := self.description.agreement.dropna().sort_values("adjusted_rand_index", ascending=False)):
             pairs = (f"{name} {index:.2f}" for name, index in ranked.itertuples(index=False))

@@ -62,7 +62,10 @@ def _subtypes(z: pd.DataFrame, describer: Describer, options: Options) -> Subtyp
 def _classifier(subtypes: Subtypes | Skipped, describer: Describer, seed: int) -> SubtypeClassifier | None:
     if isinstance(subtypes, Skipped) or subtypes.grade == ARTIFACT:
         return None
-    return attempt(SubtypeClassifier.fit, describer.measured, subtypes.groups, describer.outcome, seed=seed) or None
+    values, outcome = describer.measured, describer.outcome
+    return (
+        attempt(SubtypeClassifier.fit, values, subtypes.groups, outcome, endpoint=describer.endpoint, seed=seed) or None
+    )
 
 
 def _normal_range(cohort: Cohort, scale: FrozenScale, settings: Settings) -> list[tuple[float, float]]:
@@ -127,6 +130,7 @@ def _consequences(cohort: Cohort, found: Discovery, options: Options) -> Consequ
             f"Drivers from {len(found.patients)} tumors; states and subtypes from {len(cohort)} of "
             f"{', '.join(cohort.cancers)}."
         ),
+        endpoint=describer.endpoint,
         drivers=drivers,
         scale=scale,
         normal_range=_normal_range(cohort, scale, settings) if found.by_paper else [],

@@ -78,7 +78,7 @@ def compare_subtypings(
         TARGET_DEGS: degs[targets],
         ACTIVATION: views[ACTIVATION],
     }
-    outcome, subtypings = cohort.outcome("os"), {}
+    outcome, subtypings = describer.outcome, {}
     for name, features in views.items():
         if (varied := features.loc[:, features.to_numpy().max(axis=0) > features.to_numpy().min(axis=0)]).shape[1] >= 2:
             try:

@@ -9,7 +9,7 @@ import xarray as xr
 from hnsc_dist.annotation.describe import FDR, Description
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.result import Finding, Result
-from hnsc_dist.contracts.wording import counted, subtypes_sentence
+from hnsc_dist.contracts.wording import counted, groups_sentence
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Skipped, Unsupported, UserError, listing
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS, Comparison
@@ -159,9 +159,10 @@ class TciResult(Result):
             found.append(Finding(f"There are no subtypes: {self.subtypes}."))
         else:
             papers = self._required().comparison.subtypings.get(TARGET_DEGS)
+            claim, description = groups_sentence(self.subtypes, "the drivers' targets"), self._required().description
             found.append(
                 Finding(
-                    subtypes_sentence(self.subtypes, "the drivers' targets"),
+                    f"{claim} {description.survival_sentence}" if description else claim,
                     self.subtypes.p,
                     papers.p if papers else nan,
                 )

@@ -11,13 +11,13 @@ from hnsc_dist.report.sections.prognosis import accuracy_table, horizon_blocks
 def blocks(result: Prediction) -> Iterator[Block]:
     yield Text(f"The model: {result.model.source}")
     yield Table("The patients' scores.", result.patients)
-    yield from survival_blocks(result.survival, "survival", "the predicted groups", result.model.endpoint)
+    yield from survival_blocks(result.survival, "survival", "the predicted groups", result.endpoint)
     if result.validation:
         yield accuracy_table(result.validation.table)
         if result.validation.has_clinical_model:
             yield Text("The clinical model was fitted to this cohort, which favors it a little.")
         yield from horizon_blocks(result.validation.by_horizon, [result.method])
-        if result.model.baseline and len(calibration := result.validation.calibration(result.method).dropna()):
+        if len(calibration := result.validation.calibration(result.method).dropna()):
             yield Picture(
                 "calibration",
                 "Predicted against observed risk, by quarter of the cohort.",
