@@ -1,6 +1,6 @@
 """The steps that read the cube, and what each one depends on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -11,11 +11,13 @@ from hnsc_dist.contracts.method import Method, Reads
 from hnsc_dist.contracts.model import Model
 from hnsc_dist.cube import write
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.question import KEYS, endpoints_in
+from hnsc_dist.cube.schema import endpoint_name
 from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline import analysis
 from hnsc_dist.pipeline.reading import PinnedCube
-from hnsc_dist.pipeline.records import POOLED, Job, Kind, Place, Record, Step
-from hnsc_dist.pipeline.registry import METHODS
+from hnsc_dist.pipeline.records import POOLED, Job, Kind, Output, Place, Record, Status, Step
+from hnsc_dist.pipeline.registry import METHODS, PROGNOSTIC
 from hnsc_dist.pipeline.schedule import Node
 from hnsc_dist.pipeline.steps import StepStore
 from hnsc_dist.versions import code_version, digest, library_versions, reach
@@ -36,9 +38,16 @@ class Planned:
     """By keyword of the method's `run`."""
     model: Model | None = None
     """With one, the step predicts."""
+    validate: Callable[[Place, PinnedCube, StepStore, list[Record]], Output] | None = None
+    """With one, the step tests the models of its `needs`."""
 
     def node(self, cube: PinnedCube, store: StepStore, earlier: Record | None) -> Node:
         def job(needed: list[Record]) -> Job:
+            if self.validate:
+                # A failure is tried again by the next run, and what was tested without that model must then be too.
+                failed = {f"{record.place.name} step": "" for record in needed if record.status == Status.FAILED}
+                step = Step(self.step.place, self.step.depends_on | failed)
+                return Job(step, partial(self.validate, step.place, cube, store, needed))
             if self.model:
                 options = self.step.depends_on["settings"]
                 return Job(self.step, partial(analysis.score, self.step.place, cube, self.model, options))
@@ -59,7 +68,7 @@ def _method_code(name: str) -> dict[str, str]:
 
 def import_first(planned: list[Planned], store: StepStore) -> None:
     """SciPy and xarray look into JAX if it is among the modules, and fail if another thread is still importing it."""
-    names = {analysis.step.place.method for analysis in planned if not store.has_record(analysis.step)}
+    names = {analysis.step.place.method for analysis in planned if not store.has_record(analysis.step)} & set(METHODS)
     if _JAX in reach(*(f"{methods.__name__}.{name}" for name in names)):
         import_module(_JAX)
 
@@ -73,14 +82,21 @@ def _memory(cohort: Cohort, reads: Reads) -> float:
 
 
 def ingest_step(sources: dict[str, Any]) -> Step:
-    described = {key: value for key, value in sources["study"].items() if key not in ("methods", "name")}
+    described = {key: value for key, value in sources["study"].items() if key not in ("methods", "name", *KEYS)}
     depends_on = {"input files": digest(sources["inputs"]), "study file": digest(described)}
     return Step(Place(Kind.INGEST), depends_on | made_by(write.__name__))
 
 
+def for_models(cube: PinnedCube, cohort: Cohort) -> dict[str, str]:
+    """What a prognostic model depends on beside its own cohort's data: no outcome of a validation cohort."""
+    others = cohort.of_same_cancer(cohort.platforms)
+    values = {name: cube.values_digest(other) for name, other in others.items()}
+    return {"subset": cohort.question.subgroup, "validate_in": digest(values)}
+
+
 class _Planner:
     def __init__(self, cube: PinnedCube, cohort: Cohort, options: Mapping[str, dict[str, Any]], seed: int) -> None:
-        self._options, self._seed = options, seed
+        self._cube, self._options, self._seed = cube, options, seed
         self._cohorts = {cancer: cohort.within(cancer) for cancer in cohort.cancers}
         self._pools = len(self._cohorts) > 1
         if self._pools and POOLED in self._cohorts:
@@ -94,7 +110,12 @@ class _Planner:
         if (place := Place(Kind.ANALYSIS, scope, method.name)) in self.planned:
             return self.planned[place].step
         cohort, pooled = self._cohorts[scope], method.pooled if self._pools and scope == POOLED else None
-        settings = method.settings.parse(self._options[method.name], where=method.name)
+        given = self._options[method.name]
+        if method.name in PROGNOSTIC and cohort.question.endpoints:
+            given = {"endpoints": cohort.question.endpoints} | given
+        settings = method.settings.parse(given, where=method.name)
+        for endpoint in getattr(settings, "endpoints", []):
+            endpoint_name(endpoint, endpoints_in(cohort.clinical))
         needs = {}
         if not pooled:
             method.check(cohort, settings)
@@ -103,6 +124,11 @@ class _Planner:
                     needs[keyword] = self.add(METHODS[need.method], POOLED if need.pooled else scope)
         reads = (pooled or method).reads
         depends_on = self._digests[scope].of(reads) | {"settings": settings.model_dump(mode="json"), "seed": self._seed}
+        if pooled:
+            # What is pooled across cancers is no model of survival.
+            depends_on = {name: to for name, to in depends_on.items() if name not in ("covariates", "endpoint")}
+        elif method.name in PROGNOSTIC:
+            depends_on |= for_models(self._cube, cohort)
         depends_on |= _method_code(method.name) | {f"{keyword} step": step.key for keyword, step in needs.items()}
         self.planned[place] = Planned(
             Step(place, depends_on),

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 
 from hnsc_dist.contracts.model import FORMAT_VERSION, MODEL_FILE, Model
 from hnsc_dist.contracts.model_file import verified
+from hnsc_dist.contracts.validation import VALIDATION
+from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.pipeline.plan import plan_predictions
+from hnsc_dist.pipeline.plan_validation import plan_comparisons
 from hnsc_dist.pipeline.records import Record, Status
 from hnsc_dist.pipeline.registry import METHODS, method_name
 from hnsc_dist.pipeline.study import source_name
 from hnsc_dist.pipeline.workspace import Run, workspace
 from hnsc_dist.readers.study_file import StudySource
 from hnsc_dist.storage import Folder, Uri
+
+
+def _model_folders(folder: Folder) -> list[str]:
+    inside = [path for path in folder.files() if path.endswith(f"/{MODEL_FILE}") and not path.startswith("steps/")]
+    return [f"{folder.uri}/{path.removesuffix('/' + MODEL_FILE)}" for path in sorted(inside)]
 
 
 def load_model(where: Uri) -> Model:
@@ -39,11 +47,7 @@ def load_model(where: Uri) -> Model:
         return named[str(where)]
     file = folder if folder.uri.endswith(".json") else folder / MODEL_FILE
     if not file.exists():
-        below = [
-            f"{folder.uri}/{path.removesuffix('/' + MODEL_FILE)}"
-            for path in folder.files()
-            if path.endswith(MODEL_FILE) and not path.startswith("steps/")
-        ]
+        below = _model_folders(folder)
         raise UserError(
             f"{where}: no model is there. Name a folder such as {listing(below, 3) or 'OUT/models/CANCER/METHOD'}."
         )
@@ -65,9 +69,23 @@ def load_model(where: Uri) -> Model:
     return model.parse(verified(content, file.uri), where=file.uri)
 
 
+def _models_at(where: Uri) -> list[Model]:
+    """One model, or all that a folder holds, in the order of the methods."""
+    folder = Folder(where)
+    alone = folder.uri.endswith(".json") or (folder / MODEL_FILE).exists()
+    below = [] if alone else _model_folders(folder)
+    # The name of a model's folder is its method's, so a whole run's models are refused before any is read.
+    repeated = len({path.rpartition("/")[2] for path in below}) < len(below)
+    models = [] if repeated else [load_model(path) for path in below or [str(where)]]
+    if repeated or len({model.method for model in models}) < len(models):
+        parents = sorted({path.rpartition("/")[0] for path in below} - {folder.uri}) or below
+        raise UserError(f"{where} holds several models of one method. Name a folder such as {listing(parents, 3)}.")
+    return sorted(models, key=lambda model: list(METHODS).index(model.method))
+
+
 def predict(
     model: Model | Uri,
-    source: StudySource,
+    source: StudySource | Cohort,
     out: Uri,
     *,
     cancers: Sequence[str] | None = None,
@@ -78,9 +96,10 @@ def predict(
     Parameters
     ----------
     model
-        A model, or what `load_model` takes.
+        A model, what `load_model` takes, or a folder of models such as ``results/models/HNSC``. Those that cannot
+        score the cohort are skipped, with the reason, and the rest stand side by side in one report.
     source
-        A study or a cube, as for `run`.
+        A study, a cube or a cohort, as for `run`.
     out
         The folder to write, laid out like a run's. What it shows of other models and cancers stays.
     cancers
@@ -100,17 +119,21 @@ def predict(
     >>> hd.predict(model, study, "predictions").failed
     []
     """
-    loaded = model if isinstance(model, Model) else load_model(model)
+    models = [model] if isinstance(model, Model) else _models_at(model)
 
     def require_scores(analyses: list[Record]) -> None:
-        if all(record.status == Status.SKIPPED for record in analyses):
-            raise UserError(f"{source_name(source)}: {analyses[0].reason}")
+        scored = [record for record in analyses if record.place.method != VALIDATION]
+        if all(record.status == Status.SKIPPED for record in scored):
+            reasons = {record.place.method: record.reason for record in reversed(scored)}
+            each = "".join(f"\n{one.method}: {reasons[one.method]}" for one in models)
+            why = f"no model can score these patients.{each}" if len(models) > 1 else scored[0].reason
+            raise UserError(f"{source_name(source)}: {why}")
 
     with workspace("predict", source, out, cancers) as work:
-        planned = plan_predictions(work.cube, work.cohort, loaded, {"other_platform": other_platform})
-        about = {
-            "model": planned[0].step.depends_on["model"],
-            "source": loaded.source,
-            "other_platform": other_platform,
-        }
-        return work.run(planned, 0, {loaded.method: about}, require_scores)
+        planned, about, options = [], {}, {"other_platform": other_platform}
+        for one in models:
+            planned += plan_predictions(work.cube, work.cohort, one, options)
+            about[one.method] = {"model": planned[-1].step.depends_on["model"], "source": one.source, **options}
+        if len(models) > 1:
+            planned += plan_comparisons(work.study["name"], work.cohort, planned)
+        return work.run(planned, 0, about, require_scores)

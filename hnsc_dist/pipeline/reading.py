@@ -7,7 +7,8 @@ from functools import lru_cache
 from threading import Lock
 
 from hnsc_dist.contracts.method import Reads
-from hnsc_dist.cube.cohort import Cohort, cohort
+from hnsc_dist.cube.cohort import Cohort, all_patients
+from hnsc_dist.cube.question import KEYS, Question
 from hnsc_dist.cube.schema import LAYERS, OTHER_COHORTS
 from hnsc_dist.cube.store import cube_seal, open_version, require_chunks
 from hnsc_dist.sealed import Replaced, Seal
@@ -16,7 +17,7 @@ from hnsc_dist.versions import digest
 
 EVERYTHING = Reads(other_cohorts=True)
 # What the study file says under these keys reaches a step only through the cube's values, or its own settings.
-_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", "layers", OTHER_COHORTS, *LAYERS}
+_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", "layers", OTHER_COHORTS, *LAYERS, *KEYS}
 _opening = Lock()
 
 
@@ -24,11 +25,13 @@ _opening = Lock()
 class PinnedCube:
     address: str
     identity: str
+    question: str = ""
+    """A `Question` as JSON. Without one, the cube's own holds."""
 
     @classmethod
-    def at(cls, folder: Folder) -> "PinnedCube":
+    def at(cls, folder: Folder, question: Question | None = None) -> "PinnedCube":
         seal = cube_seal(folder)
-        pinned = cls(folder.address, seal.identity)
+        pinned = cls(folder.address, seal.identity, question.model_dump_json() if question else "")
         require_chunks(pinned.everyone.cube, folder, seal)
         return pinned
 
@@ -51,6 +54,11 @@ class PinnedCube:
             raise
         seal.require_current(Folder(self.address))
 
+    def values_digest(self, other: Cohort) -> str:
+        """Of the layers and the patients of one of the other cohorts, and of nothing in its clinical table."""
+        layers = [_digest_of_group(self, f"{other.cube.path.lstrip('/')}/{layer}") for layer in other.layers]
+        return digest([layers, other.patients.tolist()])
+
     def digests(self, patients: Cohort) -> "Digests":
         cube, cancers = patients.cube, patients.cancers
         samples = patients.samples[patients.samples["cancer"].isin(cancers)]
@@ -64,12 +72,14 @@ class PinnedCube:
         }
         knowledge = cube["knowledge"].children if "knowledge" in cube.children else ()
         study = {key: value for key, value in cube.attrs["study"].items() if key not in _KEYS_OF_INGEST and value}
+        own_subsets = {name: other.get("subset") for name, other in cube.attrs["study"].get(OTHER_COHORTS, {}).items()}
         return Digests(
             layers,
             knowledge={name: _digest_of_group(self, f"knowledge/{name}") for name in knowledge},
             clinical=digest(patients.clinical.dropna(axis=1, how="all").to_csv()),
             patients=digest(patients.clinical["cancer"].to_csv()),
-            other_cohorts=_digest_of_group(self, OTHER_COHORTS) if OTHER_COHORTS in cube.children else "",
+            other_cohorts=digest([_digest_of_group(self, OTHER_COHORTS), own_subsets]) if own_subsets else "",
+            question={"covariates": digest(patients.question.covariates), "endpoint": patients.endpoint},
             study=digest(study),
         )
 
@@ -83,6 +93,7 @@ class Digests:
     clinical: str
     patients: str
     other_cohorts: str
+    question: dict[str, str]
     study: str
 
     def of(self, reads: Reads) -> dict[str, str]:
@@ -90,7 +101,7 @@ class Digests:
         data: dict[str, str] = {}
         for layer in reads.among_layers(self.layers):
             data |= self.layers[layer]
-        data |= {"clinical data": self.clinical} if reads.clinical else {"patients": self.patients}
+        data |= {"clinical data": self.clinical, **self.question} if reads.clinical else {"patients": self.patients}
         data |= {f"knowledge.{name}": self.knowledge[name] for name in reads.among_knowledge(self.knowledge)}
         if reads.other_cohorts and self.other_cohorts:
             data["other cohorts"] = self.other_cohorts
@@ -113,7 +124,9 @@ def _open(pinned: PinnedCube) -> tuple[Seal, Cohort]:
     seal = Seal.read(folder)
     if seal is None or seal.identity != pinned.identity:
         raise Replaced.at(folder)
-    everyone = cohort(open_version(folder, seal))
+    cube = open_version(folder, seal)
+    asked = Question.model_validate_json(pinned.question) if pinned.question else Question.of_study(cube.attrs["study"])
+    everyone = all_patients(cube).asked(asked)
     seal.require_current(folder)
     return seal, everyone
 

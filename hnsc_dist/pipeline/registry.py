@@ -6,10 +6,13 @@ from typing import Any
 
 from hnsc_dist import methods
 from hnsc_dist.contracts.method import Method
+from hnsc_dist.contracts.prognosis import PrognosticSettings
+from hnsc_dist.contracts.validation import VALIDATION
 from hnsc_dist.errors import UserError, suggest
 
 METHODS: dict[str, Method[Any]] = {name: import_module(f"{methods.__name__}.{name}").METHOD for name in methods.__all__}
-TITLES = {name: method.title for name, method in METHODS.items()} | {"clinical": "Clinical"}
+TITLES = {name: method.title for name, method in METHODS.items()} | {"clinical": "Clinical", VALIDATION: "Validation"}
+PROGNOSTIC = [name for name, method in METHODS.items() if issubclass(method.settings, PrognosticSettings)]
 
 
 def method_name(given: str, where: str) -> str:

@@ -5,8 +5,10 @@ from typing import Literal, overload
 
 import pandas as pd
 
+from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline.plan import plan_analyses
+from hnsc_dist.pipeline.plan_validation import plan_validations
 from hnsc_dist.pipeline.records import Record, Status, Step
 from hnsc_dist.pipeline.registry import METHODS, checked_options, choose
 from hnsc_dist.pipeline.study import source_name
@@ -38,7 +40,7 @@ def _to_compute(steps: list[Step], work: Workspace) -> pd.DataFrame:
 
 @overload
 def run(
-    source: StudySource,
+    source: StudySource | Cohort,
     out: Uri,
     *,
     methods: Sequence[str] | None = ...,
@@ -51,7 +53,7 @@ def run(
 
 @overload
 def run(
-    source: StudySource,
+    source: StudySource | Cohort,
     out: Uri,
     *,
     methods: Sequence[str] | None = ...,
@@ -63,7 +65,7 @@ def run(
 
 
 def run(
-    source: StudySource,
+    source: StudySource | Cohort,
     out: Uri,
     *,
     methods: Sequence[str] | None = None,
@@ -80,7 +82,8 @@ def run(
     Parameters
     ----------
     source
-        A study file, a cBioPortal folder or archive, a mapping with a study file's keys, or a cube's address.
+        A study file, a cBioPortal folder or archive, a mapping with a study file's keys, a cube's address, or a
+        cohort.
     out
         The folder to write: a path or an ``s3://`` address.
     methods, cancers
@@ -111,7 +114,8 @@ def run(
         given = checked_options(work.study["methods"], source_name(source))
         options = {name: given.get(name, {}) | ({"protocol": protocol} if protocol else {}) for name in METHODS}
         planned = plan_analyses(work.cube, work.cohort, chosen, options, seed)
-        steps = [analysis.step for analysis in planned]
+        settings = {analysis.step.place.method: analysis.step.depends_on["settings"] for analysis in planned}
+        planned += plan_validations(work.cube, work.cohort, planned, work.shown())
         if dry_run:
-            return _to_compute(steps, work)
-        return work.run(planned, seed, {step.place.method: step.depends_on["settings"] for step in steps})
+            return _to_compute([analysis.step for analysis in planned], work)
+        return work.run(planned, seed, settings)

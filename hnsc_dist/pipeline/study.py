@@ -5,17 +5,38 @@ from contextlib import contextmanager
 
 import xarray as xr
 
+from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.write import fingerprint, write_cube
 from hnsc_dist.errors import UserError
+from hnsc_dist.pipeline.reading import PinnedCube
 from hnsc_dist.pipeline.registry import checked_options
 from hnsc_dist.readers.study import Study
 from hnsc_dist.readers.study_file import StudySource, open_study
 from hnsc_dist.storage import Folder, Uri
 
 
-def source_name(source: StudySource) -> str:
-    return "The study" if isinstance(source, Mapping) else str(source)
+def source_name(source: StudySource | Cohort) -> str:
+    return "The study" if isinstance(source, Mapping) else "The cohort" if isinstance(source, Cohort) else str(source)
+
+
+def pinned_cohort(given: Cohort) -> PinnedCube:
+    """Its cube, asked about just these patients. Every worker reads the cube for itself."""
+    address = given.cube.encoding.get("source")
+    if not address or not given.cube.is_root:
+        raise UserError("The cohort must be of a whole cube: hd.cohort(hd.open_cube(path)).")
+    if not len(given):
+        raise UserError("The cohort has no patients.")
+    pinned = PinnedCube.at(Folder(address), given.question)
+    stored = pinned.everyone.clinical
+    if not stored.reindex(given.patients).equals(given.clinical):
+        raise UserError(
+            f"The cohort's clinical table is not that of its cube, {address}, and a run reads the cube. Ingest the "
+            "study with the changed table, or call the methods directly."
+        )
+    if stored["cancer"].isin(given.cancers).sum() == len(given):
+        return pinned
+    return PinnedCube.at(Folder(address), given.question.model_copy(update={"patients": sorted(given.patients)}))
 
 
 @contextmanager

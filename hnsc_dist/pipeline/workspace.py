@@ -14,7 +14,8 @@ from typing import Any
 
 import pandas as pd
 
-from hnsc_dist.cube.cohort import Cohort, cohort
+from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.question import Question
 from hnsc_dist.cube.understood import understood
 from hnsc_dist.cube.write import fingerprint, write_cube
 from hnsc_dist.engine import describe_engine, map_tasks
@@ -22,13 +23,14 @@ from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline import format_1, runs, top
 from hnsc_dist.pipeline.execute import execute
 from hnsc_dist.pipeline.plan import Planned, import_first, ingest_step
+from hnsc_dist.pipeline.plan_validation import still_valid
 from hnsc_dist.pipeline.reading import PinnedCube
 from hnsc_dist.pipeline.records import Kind, Place, Record, Status
 from hnsc_dist.pipeline.rendering import findings_table
 from hnsc_dist.pipeline.report_plan import ReportPlan
 from hnsc_dist.pipeline.schedule import carry_out
 from hnsc_dist.pipeline.steps import StepStore
-from hnsc_dist.pipeline.study import source_name, study_or_none
+from hnsc_dist.pipeline.study import pinned_cohort, source_name, study_or_none
 from hnsc_dist.readers.study import Study
 from hnsc_dist.readers.study_file import StudySource
 from hnsc_dist.storage import Folder, Uri
@@ -98,7 +100,7 @@ class Workspace:
 
     def _earlier(self, planned: list[Planned]) -> dict[Place, Record]:
         """What the folder shows, in today's format. A step that is damaged keeps its files at the top, and no more."""
-        shown = self.shown()
+        shown = still_valid(self.shown(), planned)
         old = [record for record in shown.values() if record.stored and not record.stored.endswith(".zip")]
         jobs = [job for record in old for job in format_1.migration(self.out, record)]
         for record in map_tasks(execute, jobs, self.out.address, label="Upgrading the folder"):
@@ -130,6 +132,7 @@ class Workspace:
             "seconds": round(perf_counter() - self._started, 3),
             "engine": describe_engine(),
             "seed": seed,
+            "question": self.cohort.question.model_dump(mode="json", exclude={"patients"}),
             "versions": versions | library_versions(),
             "settings": settings,
             "inputs": self.cohort.cube.attrs["inputs"],
@@ -178,18 +181,25 @@ class Workspace:
 
 @contextmanager
 def workspace(
-    command: str, source: StudySource, out: Uri, cancers: Sequence[str] | None, *, read_only: bool = False
+    command: str, source: StudySource | Cohort, out: Uri, cancers: Sequence[str] | None, *, read_only: bool = False
 ) -> Iterator[Workspace]:
     work = Workspace(command, out)
     with ExitStack() as stack:
         elsewhere = Folder(stack.enter_context(tempfile.TemporaryDirectory())) / "cube" if read_only else None
-        with study_or_none(source) as study:
-            work.cube = PinnedCube.at(work.ingested(study, elsewhere) if study else Folder(str(source)))
-        work.cohort = cohort(work.cube.everyone.cube, cancers) if cancers else work.cube.everyone
+        if isinstance(source, Cohort):
+            study, work.cube, cancers = None, pinned_cohort(source), cancers or source.cancers
+        else:
+            with study_or_none(source) as study:
+                # The cube that is reused here may have been written for another question.
+                question = Question.of_study(study.model_dump()) if study else None
+                work.cube = PinnedCube.at(work.ingested(study, elsewhere) if study else Folder(str(source)), question)
+        work.cohort = work.cube.everyone.of_cancers(cancers) if cancers else work.cube.everyone
         if not len(work.cohort):
             raise UserError(
                 f"{source_name(source)}: no patient has a tumor sample. 'hnsc-dist info' on its cube says why."
             )
         log.info("%s\n", understood(work.cohort.cube))
+        if subgroup := work.cohort.question.subgroup:
+            log.info("The subset (%s) has %s of the patients.\n", subgroup, f"{len(work.cube.everyone):,}")
         work.study = study.model_dump() if study else work.cohort.cube.attrs["study"]
         yield work
