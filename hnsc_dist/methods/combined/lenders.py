@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -19,14 +18,13 @@ from hnsc_dist.cube.cohort import cohort as patients_of
 from hnsc_dist.cube.schema import layer_named
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.methods.combined.borrowing import Loan, lend
+from hnsc_dist.stats.copies import copies_among
 from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.storage import Folder
 
 # The work grows with the cube of this.
 _MOST_FEATURES = 2000
-# Two tumors' z-scores are never so alike over so many features, unless they are one tumor.
-_SAME_TUMOR, _ENOUGH_TO_RECOGNIZE = 0.9, 100
 
 
 @dataclass(frozen=True)
@@ -80,15 +78,6 @@ def _cancers_of_same_people(own: pd.DataFrame, lender: pd.DataFrame) -> pd.Serie
     return lender["cancer"][same]
 
 
-def _same_tumors(own: pd.DataFrame, lent: pd.DataFrame) -> pd.Index:
-    """The lenders' tumors that are the cohort's under another name. Both are z-scores of the same features."""
-    if lent.shape[1] < _ENOUGH_TO_RECOGNIZE:
-        return pd.Index([])
-    first, second = own[lent.columns].to_numpy(), lent.to_numpy()
-    lengths = np.outer(np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1))
-    return lent.index[(first @ second.T > _SAME_TUMOR * lengths).any(axis=0)]
-
-
 def _lent_values(lender: Cohort, layer: str, features: pd.Index) -> pd.DataFrame:
     """As z-scores within each cancer, which puts every platform on the cohort's scale."""
     values = layers.load(lender, layer, features)
@@ -116,7 +105,7 @@ def borrow(cohort: Cohort, lender: Cohort, names: list[str], endpoint: str) -> B
         values = layers.load(cohort, layer, lender.features(layer), detected=layers.DETECTED, most=_MOST_FEATURES)
         if values.shape[1]:
             lent[layer] = _lent_values(lender, layer, values.columns)
-            copies = _same_tumors(layers.standardized(values), lent[layer])
+            copies = copies_among(lent[layer], layers.standardized(values))
             barred |= dict.fromkeys(cancers[copies], "it holds tumors of this study under other names")
 
     endpoint = endpoint if f"{endpoint}_days" in lender.clinical else "os"
