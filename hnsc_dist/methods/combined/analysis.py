@@ -11,7 +11,9 @@ import xarray as xr
 from pydantic import Field, InstanceOf
 
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.covariates import coding_of
 from hnsc_dist.contracts.options import RunOptions, takes
+from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import check_patients, evaluate_endpoints
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.cube.schema import LAYERS, stored_layers
@@ -24,7 +26,6 @@ from hnsc_dist.methods.combined.parts import Fitter, RidgeFitter, fit_clinical, 
 from hnsc_dist.methods.combined.result import CombinedResult
 from hnsc_dist.methods.combined.settings import Settings
 from hnsc_dist.methods.combined.stacking import learn
-from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.held_out import Learner
 from hnsc_dist.stats.survival import compare_survival
@@ -80,15 +81,16 @@ def as_learner(
     """The patients, a learner that holds their features, and the parts that the cohort cannot support."""
     check_patients(len(cohort), "The combined model")
     loans, unused = borrowed.loans if borrowed else {}, {}
-    covariates = clinical_covariates(cohort.clinical)
-    fitters: dict[str, Fitter] = {CLINICAL: partial(fit_clinical, covariates, loans.get(CLINICAL))}
+    coding, measured = coding_of(cohort), shared(cohort)
+    covariates = coding.encode(cohort.clinical)
+    fitters: dict[str, Fitter] = {CLINICAL: partial(fit_clinical, coding, covariates, loans.get(CLINICAL))}
     for name in dict.fromkeys([*_layers(cohort, settings), *settings.methods]):
         try:
             if name in settings.methods:
                 package = import_module(f"hnsc_dist.methods.{name}")
                 fitters[name] = partial(fit_method, name, *package.as_learner(cohort, package.Settings()))
             else:
-                fitters[name] = _ridge_fitter(cohort, name, settings.max_features, loans.get(name))
+                fitters[name] = _ridge_fitter(measured, name, settings.max_features, loans.get(name))
         except Unsupported as reason:
             unused[name] = str(reason)
     if len(fitters) == 1:
@@ -126,7 +128,7 @@ def run(cohort: Cohort, options: Options) -> CombinedResult:
     check(cohort, settings)
     if options.borrow_from is not None:
         with opened(options.borrow_from) as lender:
-            borrowed = borrow(cohort, lender, _layers(cohort, settings), settings.endpoints[0])
+            borrowed = borrow(shared(cohort), lender, _layers(cohort, settings), settings.endpoints[0])
     everyone, learner, unused = as_learner(cohort, settings, borrowed)
     memory = casp.METHOD.memory(cohort) if "casp" in settings.methods else 0
     prognosis = evaluate_endpoints(learner, everyone, cohort, settings, options.seed, memory=memory)

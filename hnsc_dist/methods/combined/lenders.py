@@ -12,14 +12,13 @@ import xarray as xr
 
 import hnsc_dist
 from hnsc_dist.contracts import layers
+from hnsc_dist.contracts.covariates import coding_of
 from hnsc_dist.cube.batches import aligned
-from hnsc_dist.cube.cohort import Cohort, stored_patients
-from hnsc_dist.cube.cohort import cohort as patients_of
+from hnsc_dist.cube.cohort import Cohort, all_patients, stored_patients
 from hnsc_dist.cube.schema import layer_named
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.methods.combined.borrowing import Loan, lend
 from hnsc_dist.stats.copies import copies_among
-from hnsc_dist.stats.cox_models import clinical_covariates
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.storage import Folder
 
@@ -51,12 +50,12 @@ def opened(source: Cohort | xr.DataTree | str | Path) -> Iterator[Cohort]:
     if isinstance(source, Cohort):
         yield source
     elif isinstance(source, xr.DataTree):
-        yield patients_of(source)
+        yield all_patients(source)
     elif not (folder := Folder(source)).is_local or (folder / "zarr.json").exists():
-        yield patients_of(open_cube(source))
+        yield all_patients(open_cube(source))
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            yield patients_of(hnsc_dist.ingest(source, Path(scratch, "cube")))
+            yield all_patients(hnsc_dist.ingest(source, Path(scratch, "cube")))
 
 
 def _plain(cancer: str) -> str:
@@ -64,9 +63,9 @@ def _plain(cancer: str) -> str:
 
 
 def _own_patients(cohort: Cohort) -> pd.DataFrame:
-    """Also those who are not in this selection, since they may be kept back to test the model."""
+    """With those outside this selection and those of `validate_in`, on whom the model may be tested."""
     everyone = stored_patients(cohort.cube)
-    others = [other.clinical for other in cohort.others().values()]
+    others = [other.clinical for other in cohort.platforms.values()]
     return pd.concat([everyone[everyone["cancer"].isin(cohort.cancers)], *others])
 
 
@@ -98,19 +97,21 @@ def borrow(cohort: Cohort, lender: Cohort, names: list[str], endpoint: str) -> B
     lender = aligned(lender.select(allowed & ~namesakes))
     cancers = lender.clinical["cancer"]
 
-    lent = {}
+    lent, validation = {}, cohort.platforms.values()
     # In TCGA, scores of mutations and of copy number do not carry over from one cancer to another.
     measured = [name for name in names if layer_named(name).has_unit]
     for layer in [name for name in measured if name in cohort.layers and name in lender.layers]:
         values = layers.load(cohort, layer, lender.features(layer), detected=layers.DETECTED, most=_MOST_FEATURES)
         if values.shape[1]:
             lent[layer] = _lent_values(lender, layer, values.columns)
-            copies = copies_among(lent[layer], layers.standardized(values))
-            barred |= dict.fromkeys(cancers[copies], "it holds tumors of this study under other names")
+            elsewhere = (layers.load(other, layer, values.columns) for other in validation if layer in other.layers)
+            for known in (values, *elsewhere):
+                copies = copies_among(lent[layer], layers.standardized(known))
+                barred |= dict.fromkeys(cancers[copies], "it holds tumors of this study under other names")
 
     endpoint = endpoint if f"{endpoint}_days" in lender.clinical else "os"
     outcome = lender.select(~cancers.isin(list(barred))).outcome(endpoint)
-    covariates = clinical_covariates(lender.clinical)
+    covariates = coding_of(cohort).encode(lender.clinical)
     loans = {CLINICAL: lend(covariates, outcome, cancers, None)}
     loans |= {layer: lend(z, outcome, cancers, covariates) for layer, z in lent.items()}
     return Borrowed(loans, endpoint, barred, int((allowed & namesakes).sum()))

@@ -12,7 +12,7 @@ from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods import autoencoder, casp, gene_pairs
 from hnsc_dist.settings import StrictModel
-from hnsc_dist.stats.cox_models import clinical_covariates
+from hnsc_dist.stats.covariates import Coding
 from hnsc_dist.stats.evaluation import CLINICAL
 
 MODEL = "combined"
@@ -38,13 +38,15 @@ class ClinicalModel(Model):
     method: Literal["clinical"] = "clinical"
     coef: dict[str, float]
     mean: dict[str, float]
+    coding: Coding = Coding()
 
     def score(self, cohort: Cohort) -> Scores:
-        known = clinical_covariates(cohort.clinical)[list(self.coef)].dropna(how="all")
+        known = self.coding.encode(cohort.clinical)[list(self.coef)].dropna(how="all")
         unknown = [
             f"Not given, and taken as the training average: {name}." for name in known if known[name].isna().all()
         ]
-        return Scores(((known - pd.Series(self.mean)).fillna(0) @ pd.Series(self.coef)).to_frame("risk"), unknown)
+        risk = (known - pd.Series(self.mean)).fillna(0) @ pd.Series(self.coef)
+        return Scores(risk.to_frame("risk"), unknown + self.coding.unseen(cohort.clinical))
 
 
 class Part(StrictModel):

@@ -12,6 +12,7 @@ from hnsc_dist.engine import random_stream
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.combined.borrowing import Loan
 from hnsc_dist.methods.combined.model import ClinicalModel, RidgeModel
+from hnsc_dist.stats.covariates import Coding
 from hnsc_dist.stats.cox_models import fit_linear_risk
 from hnsc_dist.stats.held_out import MIN_EVENTS, Learner
 from hnsc_dist.stats.outcome import stratified_folds
@@ -47,7 +48,7 @@ def _training(x: pd.DataFrame, outcome: pd.DataFrame) -> tuple[pd.DataFrame, pd.
     return x.loc[outcome.index], outcome
 
 
-def fit_clinical(x: pd.DataFrame, loan: Loan | None, outcome: pd.DataFrame, _: int) -> Fitted:
+def fit_clinical(coding: Coding, x: pd.DataFrame, loan: Loan | None, outcome: pd.DataFrame, _: int) -> Fitted:
     """So few coefficients barely overfit, and their own fit stands in for an out-of-fold one."""
     fit = fit_linear_risk(*_training(x, outcome))
     if fit.coef.empty:
@@ -59,7 +60,7 @@ def fit_clinical(x: pd.DataFrame, loan: Loan | None, outcome: pd.DataFrame, _: i
     scores = (x[coef.index] - fit.mean).fillna(0) @ coef
 
     def blend(shares: pd.Series) -> ClinicalModel:
-        return ClinicalModel(coef=(coef @ shares).to_dict(), mean=fit.mean.to_dict())
+        return ClinicalModel(coef=(coef @ shares).to_dict(), mean=fit.mean.to_dict(), coding=coding)
 
     return Fitted(scores, scores.loc[outcome.index], blend, loan.weight if loan else 0)
 

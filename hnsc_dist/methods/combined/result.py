@@ -8,6 +8,7 @@ import pandas as pd
 from hnsc_dist.contracts.prognosis import Prognosis
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import counted
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped, listing
 from hnsc_dist.methods.combined.lenders import Borrowed
 from hnsc_dist.methods.combined.model import MODEL, StackModel
@@ -60,7 +61,7 @@ class CombinedResult(Result):
                 "without."
             )
             if borrowed.endpoint != main.endpoint:
-                claim += f" They were learned from the lenders' {borrowed.endpoint.upper()}."
+                claim += f" They were learned from the lenders' {endpoint_title(borrowed.endpoint)}."
         if borrowed.barred:
             claim += f" As this study's own, {listing(borrowed.barred)} did not lend."
         if borrowed.namesakes:
