@@ -1,6 +1,6 @@
 """The work of the steps that read the cube for a method: an analysis, or a prediction."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from hnsc_dist.contracts.method import Reads
@@ -12,6 +12,9 @@ from hnsc_dist.pipeline.reading import PinnedCube
 from hnsc_dist.pipeline.records import Output, Place, Record, Status, Step
 from hnsc_dist.pipeline.registry import METHODS
 from hnsc_dist.pipeline.steps import Damaged, StepStore
+
+OF_OUTSIDE = Reads(knowledge=())
+"""What a step sees of a further cube that its settings name."""
 
 
 def _needed_result(store: StepStore, record: Record) -> Any:
@@ -29,8 +32,12 @@ def analyze(
     store: StepStore,
     needs: dict[str, Record],
     earlier: Record | None,
+    outside: dict[str, PinnedCube],
 ) -> Output:
-    """`needs` is by keyword of the method's `run`. `earlier` is the last result here, whose groups lend their names."""
+    """`needs` and `outside` are by keyword of the method's `run`.
+
+    `earlier` is the last result here, whose groups lend their names.
+    """
     method = METHODS[step.place.method]
     # A step on several cancers is the pooled one.
     part = method.pooled if method.pooled and len(cancers) > 1 else method
@@ -40,7 +47,9 @@ def analyze(
         # Where the earlier files are gone, the groups are numbered afresh.
         with suppress(Damaged, KeyError):
             options["earlier"] = to_frame(stored_groups(store, earlier)["patients"])
-    with cube.reading(cancers, part.reads) as cohort:
+    with cube.reading(cancers, part.reads) as cohort, ExitStack() as stack:
+        for keyword, other in outside.items():
+            options[keyword] = stack.enter_context(other.reading(other.everyone.cancers, OF_OUTSIDE))
         return result_output(part.run(cohort, **options), step.place)
 
 

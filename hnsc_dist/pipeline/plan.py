@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from pathlib import PurePath
 from typing import Any
 
 from hnsc_dist import methods
@@ -27,6 +28,9 @@ _BASE_BYTES, _COPIES = 5 * 10**8, 10
 _MOST_FEATURES_HELD = 60_000
 _JAX = "hnsc_dist.kernels.neural"
 
+Outside = Mapping[tuple[str, str], PinnedCube]
+"""Further cubes, by the method and the setting that name each."""
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -40,6 +44,8 @@ class Planned:
     """With one, the step predicts."""
     validate: Callable[[Place, PinnedCube, StepStore, list[Record]], Output] | None = None
     """With one, the step tests the models of its `needs`."""
+    outside: dict[str, PinnedCube] = field(default_factory=dict)
+    """The further cubes that it reads, by the setting that names each."""
 
     def node(self, cube: PinnedCube, store: StepStore, earlier: Record | None) -> Node:
         def job(needed: list[Record]) -> Job:
@@ -52,7 +58,8 @@ class Planned:
                 options = self.step.depends_on["settings"]
                 return Job(self.step, partial(analysis.score, self.step.place, cube, self.model, options))
             needs = dict(zip(self.needs, needed, strict=True))
-            return Job(self.step, partial(analysis.analyze, self.step, cube, self.cancers, store, needs, earlier))
+            work = partial(analysis.analyze, self.step, cube, self.cancers, store, needs, earlier, self.outside)
+            return Job(self.step, work)
 
         return Node(self.step.place, job, list(self.needs.values()), self.memory, self.urgency)
 
@@ -95,7 +102,13 @@ def for_models(cube: PinnedCube, cohort: Cohort) -> dict[str, str]:
 
 
 class _Planner:
-    def __init__(self, cube: PinnedCube, cohort: Cohort, options: Mapping[str, dict[str, Any]], seed: int) -> None:
+    def __init__(
+        self, cube: PinnedCube, cohort: Cohort, options: Mapping[str, dict[str, Any]], seed: int, outside: Outside
+    ) -> None:
+        self._outside = outside
+        self._outside_digests = {
+            named: digest(other.digests(other.everyone).of(analysis.OF_OUTSIDE)) for named, other in outside.items()
+        }
         self._cube, self._options, self._seed = cube, options, seed
         self._cohorts = {cancer: cohort.within(cancer) for cancer in cohort.cancers}
         self._pools = len(self._cohorts) > 1
@@ -123,7 +136,11 @@ class _Planner:
                 if self._pools or not need.pooled:
                     needs[keyword] = self.add(METHODS[need.method], POOLED if need.pooled else scope)
         reads = (pooled or method).reads
-        depends_on = self._digests[scope].of(reads) | {"settings": settings.model_dump(mode="json"), "seed": self._seed}
+        depends_on: dict[str, Any] = self._digests[scope].of(reads) | {"seed": self._seed}
+        outside = {key: other for (name, key), other in self._outside.items() if name == method.name}
+        # What counts of a further cube is its content, and not where it lies.
+        depends_on |= {key: self._outside_digests[method.name, key] for key in outside}
+        depends_on["settings"] = settings.model_dump(mode="json") | {key: PurePath(given[key]).name for key in outside}
         if pooled:
             # What is pooled across cancers is no model of survival.
             depends_on = {name: to for name, to in depends_on.items() if name not in ("covariates", "endpoint")}
@@ -136,14 +153,20 @@ class _Planner:
             memory=_memory(cohort, reads) + (0 if pooled else method.memory(cohort)),
             urgency=method.effort * len(cohort),
             needs={keyword: step.place for keyword, step in needs.items()},
+            outside=outside,
         )
         return self.planned[place].step
 
 
 def plan_analyses(
-    cube: PinnedCube, cohort: Cohort, chosen: list[Method[Any]], options: Mapping[str, dict[str, Any]], seed: int
+    cube: PinnedCube,
+    cohort: Cohort,
+    chosen: list[Method[Any]],
+    options: Mapping[str, dict[str, Any]],
+    seed: int,
+    outside: Outside,
 ) -> list[Planned]:
-    planner, cancers = _Planner(cube, cohort, options, seed), cohort.cancers
+    planner, cancers = _Planner(cube, cohort, options, seed, outside), cohort.cancers
     for method in chosen:
         if method.pooled and len(cancers) > 1:
             planner.add(method, POOLED)

@@ -113,7 +113,13 @@ def run(
     with workspace("run", source, out, cancers, read_only=dry_run) as work:
         given = checked_options(work.study["methods"], source_name(source))
         options = {name: given.get(name, {}) | ({"protocol": protocol} if protocol else {}) for name in METHODS}
-        planned = plan_analyses(work.cube, work.cohort, chosen, options, seed)
+        outside = {
+            (method.name, key): work.outside(key, named)
+            for method in chosen
+            for key in method.outside
+            if (named := options[method.name].get(key))
+        }
+        planned = plan_analyses(work.cube, work.cohort, chosen, options, seed, outside)
         settings = {analysis.step.place.method: analysis.step.depends_on["settings"] for analysis in planned}
         planned += plan_validations(work.cube, work.cohort, planned, work.shown())
         if dry_run:

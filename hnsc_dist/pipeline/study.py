@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -10,7 +12,7 @@ from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.write import fingerprint, write_cube
 from hnsc_dist.errors import UserError
 from hnsc_dist.pipeline.reading import PinnedCube
-from hnsc_dist.pipeline.registry import checked_options
+from hnsc_dist.pipeline.registry import METHODS, checked_options
 from hnsc_dist.readers.study import Study
 from hnsc_dist.readers.study_file import StudySource, open_study
 from hnsc_dist.storage import Folder, Uri
@@ -39,6 +41,18 @@ def pinned_cohort(given: Cohort) -> PinnedCube:
     return PinnedCube.at(Folder(address), given.question.model_copy(update={"patients": sorted(given.patients)}))
 
 
+def _with_full_paths(options: dict[str, dict[str, Any]], source: StudySource) -> dict[str, dict[str, Any]]:
+    """Like any path in a study file, that of a further cube or study is relative to the file."""
+    named = Path() if isinstance(source, Mapping) else Path(source).expanduser()
+    folder = named if named.is_dir() else named.parent
+    full = {name: dict(settings) for name, settings in options.items()}
+    for name, settings in full.items():
+        for key in METHODS[name].outside:
+            if settings.get(key) and "://" not in str(settings[key]):
+                settings[key] = str((folder / Path(str(settings[key])).expanduser()).resolve())
+    return full
+
+
 @contextmanager
 def study_or_none(source: StudySource) -> Iterator[Study | None]:
     """The study that `source` names; None if it names a cube."""
@@ -46,7 +60,8 @@ def study_or_none(source: StudySource) -> Iterator[Study | None]:
         yield None
         return
     with open_study(source) as study:
-        yield study.model_copy(update={"methods": checked_options(study.methods, source_name(source))})
+        options = checked_options(study.methods, source_name(source))
+        yield study.model_copy(update={"methods": _with_full_paths(options, source)})
 
 
 def ingest(study: StudySource, cube: Uri, *, add: bool = False) -> xr.DataTree:

@@ -59,21 +59,23 @@ class Workspace:
     cohort: Cohort
     study: dict[str, Any]
 
-    def __init__(self, command: str, out: Uri) -> None:
+    def __init__(self, command: str, out: Uri, elsewhere: Folder | None = None) -> None:
+        """New cubes are written `elsewhere`, if that is given."""
+        self._elsewhere = elsewhere
         self._started, self._command, self.out = perf_counter(), command, Folder(out)
         runs.check_folder(self.out, command)
         self.store = StepStore(self.out)
         self._ingest: list[Record] = []
 
-    def ingested(self, study: Study, elsewhere: Folder | None) -> Folder:
-        """The study's cube. A new one is written `elsewhere`, if that is given."""
+    def ingested(self, study: Study, setting: str = "") -> Folder:
+        """The study's cube. `setting` is the one that names it, if it is not the run's own study."""
         started, sources = perf_counter(), fingerprint(study)
         step = ingest_step(sources)
         if not (record := self.store.finished(step)):
             log.info("Reading the study's files")
-            if elsewhere:
-                write_cube(study, elsewhere, sources)
-                return elsewhere
+            if self._elsewhere:
+                write_cube(study, cube := self._elsewhere / step.key, sources)
+                return cube
             name = f"{step.key}-{uuid.uuid4().hex[:8]}"
             write_cube(study, self.store.folder / name, sources, before_publishing=lambda: runs.claim_folder(self.out))
             record = Record(
@@ -85,8 +87,16 @@ class Workspace:
                 times={"seconds": round(perf_counter() - started, 3)},
             )
             self.store.finish(record)
-        self._ingest = [record]
+        self._ingest.append(record.model_copy(update={"place": step.place._replace(method=setting)}))
         return self.store.folder / record.stored
+
+    def outside(self, setting: str, source: str) -> PinnedCube:
+        """All the patients of the further cube or study that a method's setting names."""
+        try:
+            with study_or_none(source) as study:
+                return PinnedCube.at(self.ingested(study, setting) if study else Folder(source), Question())
+        except UserError as error:
+            raise UserError(f"{setting}: {error}") from None
 
     def shown(self) -> dict[Place, Record]:
         """The analyses and figures that the folder shows."""
@@ -183,16 +193,16 @@ class Workspace:
 def workspace(
     command: str, source: StudySource | Cohort, out: Uri, cancers: Sequence[str] | None, *, read_only: bool = False
 ) -> Iterator[Workspace]:
-    work = Workspace(command, out)
     with ExitStack() as stack:
-        elsewhere = Folder(stack.enter_context(tempfile.TemporaryDirectory())) / "cube" if read_only else None
+        elsewhere = Folder(stack.enter_context(tempfile.TemporaryDirectory())) if read_only else None
+        work = Workspace(command, out, elsewhere)
         if isinstance(source, Cohort):
             study, work.cube, cancers = None, pinned_cohort(source), cancers or source.cancers
         else:
             with study_or_none(source) as study:
                 # The cube that is reused here may have been written for another question.
                 question = Question.of_study(study.model_dump()) if study else None
-                work.cube = PinnedCube.at(work.ingested(study, elsewhere) if study else Folder(str(source)), question)
+                work.cube = PinnedCube.at(work.ingested(study) if study else Folder(str(source)), question)
         work.cohort = work.cube.everyone.of_cancers(cancers) if cancers else work.cube.everyone
         if not len(work.cohort):
             raise UserError(

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import hnsc_dist as hd
 from hnsc_dist.methods.combined.lenders import borrow
@@ -120,3 +121,37 @@ def test_no_endpoint_of_a_held_out_patient_reaches_that_folds_model(two_cancers)
 def test_another_method_can_be_a_part(two_cancers):
     result = hd.combined.run(two_cancers.cohort.within("HNSC"), layers=[], methods=["casp"], repeats=1, folds=2)
     assert "combined: casp alone" in set(result.evaluation["model"])
+
+
+def test_the_studys_covariates_are_the_clinical_part_and_a_cohort_without_them_is_still_scored(planted, tmp_path):
+    cohort = hd.cohort(planted.cube, covariates=["age", "smoking"])
+    result = hd.combined.run(cohort, layers=["mirna"], **QUICK)
+    result.model.save(tmp_path)
+    model = hd.load_model(tmp_path)
+    assert {name.partition(":")[0] for name in model.parts["clinical"].model.coef} == {"age (decades)", "smoking"}
+    np.testing.assert_allclose(model.predict(cohort).patients["risk"], result.patients["risk"], atol=1e-4)
+    assert len(model.predict(replace(cohort, clinical=cohort.clinical[["cancer"]])).patients) == len(cohort)
+
+
+def write_study(folder, study, **more):
+    folder.mkdir(exist_ok=True)
+    study["clinical"].to_csv(folder / "clinical.csv", index=False)
+    study["expression"]["path"].to_csv(folder / "expression.csv")
+    keys = {"clinical": "clinical.csv", "expression": {"path": "expression.csv", "scale": "log2"}, **more}
+    (folder / "study.yaml").write_text(yaml.safe_dump(keys))
+    return folder / "study.yaml"
+
+
+def test_a_run_follows_the_lenders_content(study, tmp_path):
+    lender, out = write_study(tmp_path / "lender", study), tmp_path / "out"
+    settings = {"combined": {"borrow_from": "../lender/study.yaml", **QUICK}}
+    own = write_study(tmp_path / "own", study_of({"HNSC": 60}, 1, prefix="Q"), methods=settings)
+    assert "borrowed from 2 other cancers" in " ".join(
+        hd.run(own, out, methods=["combined"]).findings.astype(str).sum()
+    )
+    assert hd.run(own, out, methods=["combined"], dry_run=True).empty
+    write_study(lender.parent, study_of({"LUAD": 100}, 2))
+    assert hd.run(own, out, methods=["combined"], dry_run=True)["why"].tolist() == ["changed: borrow_from"]
+    lender.unlink()
+    with pytest.raises(hd.UserError, match="borrow_from"):
+        hd.run(own, out, methods=["combined"])
