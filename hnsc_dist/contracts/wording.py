@@ -73,13 +73,14 @@ def explained_groups(explanation: Explanation | None) -> str:
 
 def explained_accuracy(within: pd.DataFrame) -> str:
     """To follow an `accuracy_sentence`, from one model's `accuracy_within`."""
-    if not within["explains"].any():
-        return ""
-    row = within[within["explains"].astype(bool)].iloc[0]
-    return (
-        f" Much of its accuracy is explained by {in_words([row['covariate']])}: between patients who are alike in it, "
-        f"C = {row['c_within']:.2f} ({row['low']:.2f} to {row['high']:.2f})."
-    )
+    sentences = []
+    for row in within[within["explains"].astype(bool)].itertuples():
+        share = "Most" if row.c_within - 0.5 < (row.c_index - 0.5) / 2 else "Part"
+        sentences.append(
+            f" {share} of its accuracy is explained by {in_words([row.covariate])}: between patients who are alike in "
+            f"it, C = {row.c_within:.2f} ({row.low:.2f} to {row.high:.2f})."
+        )
+    return "".join(sentences)
 
 
 def accuracy_sentence(row: pd.Series, subject: str, endpoint: str, where: str = "in held-out patients") -> str:

@@ -12,7 +12,7 @@ from hnsc_dist.stats.survival import adjusted_p
 
 _ALPHA = 0.05
 # Of a model's margin over a coin toss, and of a log-rank statistic, which grows with the square of an effect.
-_SHARE_OF_MARGIN, _SHARE_OF_STATISTIC = 1 / 3, 1 / 2
+_SHARE_OF_MARGIN, _SHARE_OF_STATISTIC = 1 / 5, 1 / 2
 WITHIN_COLUMNS = ["model", "endpoint", "covariate", "patients", "c_index", "c_within", "low", "high", "explains"]
 
 
@@ -26,7 +26,7 @@ def _concordance(evaluation: Evaluation, model: str, strata: np.ndarray) -> Esti
 def accuracy_within(evaluation: Evaluation, model: str, strata: pd.DataFrame) -> pd.DataFrame:
     """A row a covariate, the most telling first: C where it is known, and C between patients who are alike in it.
 
-    It `explains` the model where that takes a third of the margin over 0.5, and more than chance would.
+    It `explains` the model where that takes a fifth of the margin over 0.5, and more than chance would.
     """
     rows = []
     for name, column in strata.reindex(evaluation.outcome.index).items():
