@@ -23,9 +23,9 @@ TRAINING, LEAST_EVENTS = 80, 10
 
 def with_shuffled_outcomes(cohort, seed):
     clinical = cohort.clinical.copy()
-    outcomes = [name for name in clinical if name.endswith(("_days", "_event"))]
+    outcomes = [name for name in clinical if name.endswith(("_days", "_event")) or name == "response"]
     # A cohort is in order of cancer, as the groups are.
-    clinical[outcomes] = clinical.groupby("cancer").sample(frac=1, random_state=seed)[outcomes].to_numpy()
+    clinical[outcomes] = clinical.groupby("cancer").sample(frac=1, random_state=seed)[outcomes].set_axis(clinical.index)
     return replace(cohort, clinical=clinical)
 
 
