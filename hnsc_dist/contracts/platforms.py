@@ -58,7 +58,7 @@ def shared_note(cohort: Cohort) -> str:
     if not (others := cohort.of_same_cancer(cohort.platforms)):
         return ""
     kept = shared(cohort)
-    counts = (f"{len(kept.features(layer)):,} of {layer.replace('_', ' ')}" for layer in kept.layers)
+    counts = (f"{len(kept.features(layer)):,} in {layer.replace('_', ' ')}" for layer in kept.layers)
     return f"The model draws only on the features that are also measured in {listing(others)}: {listing(counts)}."
 
 

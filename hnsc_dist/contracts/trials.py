@@ -11,7 +11,7 @@ from hnsc_dist.contracts.model import Model
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.stats.accuracy import Z95
 from hnsc_dist.stats.covariates import Coding
-from hnsc_dist.stats.cox_models import cox_table, fit_linear_risk
+from hnsc_dist.stats.cox_models import cox_table
 from hnsc_dist.stats.evaluation import YEAR, Evaluation
 from hnsc_dist.stats.meta_analysis import random_effects
 
@@ -25,12 +25,11 @@ COLUMNS = [
 _PREFERRED_YEARS = 3
 
 
-def _adjusted_ratio(risk: pd.Series, clinical: pd.DataFrame, evaluation: Evaluation) -> dict[str, Any]:
-    """For one standard deviation of the risk in this cohort, so that models and cohorts can be compared."""
-    covariates = Coding.of(clinical, evaluation.covariates).for_table(clinical)
-    table = cox_table(pd.concat([risk / risk.std(), covariates], axis=1), evaluation.outcome)
-    first = table[table["covariate"] == risk.name].reindex([0])[["hazard_ratio", "low", "high"]].iloc[0]
-    return dict(zip(_RATIO, first.astype(float), strict=True)) | {"adjusted_for": ", ".join(evaluation.covariates)}
+def _ratio(risk: pd.Series, covariates: pd.DataFrame, outcome: pd.DataFrame) -> pd.Series:
+    """The hazard ratio for one unit of risk, and its limits. NaN where it is infinite, as when a group has no event."""
+    table = cox_table(pd.concat([risk, covariates], axis=1), outcome)
+    first = table[table["covariate"] == risk.name].reindex([0]).iloc[0]
+    return first[["hazard_ratio", "low", "high"]].astype(float).set_axis(_RATIO)
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,14 @@ class Trial:
         risk = risk[outcome.index].rename(method)
         row = evaluation.row(method).reindex(["patients", "events", *_C, "p", *_GAIN]).to_dict()
         row |= {"model": method, "cohort": name, "endpoint": endpoint, "fitted_for": model.endpoint}
-        row |= _adjusted_ratio(risk, cohort.clinical.loc[outcome.index], evaluation)
+        clinical = cohort.clinical.loc[outcome.index]
+        covariates = Coding.of(clinical, evaluation.covariates).for_table(clinical)
+        # For one standard deviation of the risk in this cohort, so that models and cohorts can be compared.
+        row |= _ratio(risk / risk.std(), covariates, outcome).to_dict()
+        row["adjusted_for"] = ", ".join(evaluation.covariates)
         baseline = model.baseline if endpoint == model.endpoint else None
         if baseline and baseline.slope:
-            row["calibration_slope"] = fit_linear_risk(risk.to_frame(), outcome).coef[method] / baseline.slope
+            row["calibration_slope"] = np.log(_ratio(risk, clinical[[]], outcome).iloc[0]) / baseline.slope
         if horizons := evaluation.horizons:
             years = row["years"] = _PREFERRED_YEARS if _PREFERRED_YEARS in horizons else horizons[-1]
             row["auc"] = evaluation.ranked(evaluation.followup.auc, method, years * YEAR).value

@@ -93,7 +93,7 @@ class Validation(Result):
         fitted = "" if row["fitted_for"] == row["endpoint"] else f", fitted for {endpoint_title(row['fitted_for'])},"
         claim = (
             f"In {listing(cohorts)} ({counted(row['patients'], 'patient')}, {counted(row['events'], 'event')}), the "
-            f"model of {self.titles.get(row['model'], row['model'])}{fitted} "
+            f"model '{self.titles.get(row['model'], row['model'])}'{fitted} "
             f"{'predicts' if p <= ALPHA else 'does not detectably predict'} {endpoint_title(row['endpoint'])}: "
             f"{'pooled ' if len(rows) > 1 else ''}C = {row['c_index']:.2f} (95% interval {row['low']:.2f} to "
             f"{row['high']:.2f}; p = {format_p(p)}{f', corrected for {tests} tests' if tests > 1 else ''})."
@@ -103,6 +103,8 @@ class Validation(Result):
                 f" Its gain over the clinical model is {row['gain']:+.2f} ({row['gain_low']:+.2f} to "
                 f"{row['gain_high']:+.2f})."
             )
+        if len(rows) == 1 and pd.isna(row["hazard_ratio"]):
+            claim += " Its hazard ratio has no finite estimate, as when one risk group has no event."
         if row["i_squared"] > 0.5:
             claim += f" The cohorts disagree: C runs from {rows['c_index'].min():.2f} to {rows['c_index'].max():.2f}."
         return Finding(claim, p)

@@ -110,6 +110,26 @@ class Followup:
         """Of the pairs whose order of events is known, the share ranked rightly; a tied risk counts a half."""
         return self._rank(risk, self._order, self.event.astype(float), self._order, folds)
 
+    def harrell_by_chance(self, risk: Values, folds: Values | None = None) -> float:
+        """The standard deviation of `harrell` over all shuffles of the risks within folds, by Daniels's formula."""
+        risks = self._by_patient(risk, "risk")
+        fold_of = np.zeros(len(risks)) if folds is None else self._by_patient(folds, "folds")
+        variance = pairs = 0.0
+        for fold in np.unique(fold_of):
+            rows = (fold_of == fold) & ~np.isnan(risks)
+            order, event, n = self._order[rows], self.event[rows], int(rows.sum())
+            outlived_by = event * (n - np.searchsorted(np.sort(order), order, side="right"))
+            outlives = np.searchsorted(np.sort(order[event]), order)
+            below, not_above = (np.searchsorted(np.sort(risks[rows]), risks[rows], side) for side in ("left", "right"))
+            # Each side is a table of signs between patients. Its squares sum to twice the pairs that it orders.
+            by_time, by_risk = 2.0 * outlives.sum(), 2.0 * below.sum()
+            of_triples = (((outlived_by - outlives) ** 2.0).sum() - by_time) * (
+                ((below + not_above - n) ** 2.0).sum() - by_risk
+            )
+            variance += (4 * of_triples / max(n - 2, 1) + 2 * by_time * by_risk) / max(n * (n - 1), 1)
+            pairs += by_time / 2
+        return float(np.sqrt(max(variance, 0)) / (4 * pairs)) if pairs else np.nan
+
     def ties_dropped(self, risk: Values, folds: Values | None = None) -> Estimate:
         """survcomp's default, which ignores pairs of equal risk. For two classes it is far above Harrell's."""
         return self._rank(risk, self._order, self.event.astype(float), self._order, folds, ties=False)
@@ -159,7 +179,7 @@ class Followup:
         predicted, rows = self._by_patient(survival, "survival"), []
         # Sorting puts the missing last.
         ranked = np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]
-        for members in np.array_split(ranked, groups):
+        for members in filter(len, np.array_split(ranked, groups)):
             observed, se = self.observed_risk(members, days)
             rows.append(
                 (1 - predicted[members].mean(), observed, max(observed - Z95 * se, 0), min(observed + Z95 * se, 1))

@@ -38,11 +38,16 @@ class Evaluation:
     """A fold whose fit failed predicts the same for everyone."""
     model: Any = None
     """What the learner returned for all patients."""
-    widening: float = FOLD_DEPENDENCE
+    frozen: bool = False
+    """Whether the model was fitted elsewhere, so that no patient here had a part in another's risk."""
     batches: np.ndarray | int = 0
     """Each patient's batch. Patients are ranked within theirs, so that telling batches apart earns no accuracy."""
     covariates: list[str] = field(default_factory=list)
     """The columns that the clinical model uses."""
+
+    @property
+    def widening(self) -> float:
+        return 1.0 if self.frozen else FOLD_DEPENDENCE
 
     @cached_property
     def followup(self) -> Followup:
@@ -91,6 +96,16 @@ class Evaluation:
             return float(ndtr((null - estimate.value) / (self.widening * estimate.se)))
         return 1.0 if estimate.value <= null else np.nan
 
+    def _frozen_concordance(self, model: str, c: Estimate) -> dict[str, float]:
+        """In a small cohort the influences understate the error, most of all where one risk group has no event.
+
+        So the test is against shuffles of the risks, and the error is at least theirs, scaled like a proportion's.
+        """
+        by_chance = self.followup.harrell_by_chance(self.held_out[0][model], self.comparable[0])
+        least = 2 * by_chance * np.sqrt(c.value * (1 - c.value))
+        interval = self._interval(Estimate(c.value, np.array([max(c.se, least)])), "c_index", "")
+        return interval | {"p": self._p_above(Estimate(c.value, np.array([by_chance])), 0.5)}
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a model. `p` is one-sided, for C above 0.5; `gain` is the paired difference from the clinical model."""
@@ -106,6 +121,7 @@ class Evaluation:
             if self.has_clinical_model:
                 row |= self._interval(c - concordance[CLINICAL], "gain", "gain_", floor=-1)
             row["p"] = self._p_above(c, 0.5)
+            row |= self._frozen_concordance(model, c) if self.frozen else {}
             row["patients"], row["events"] = len(self.outcome), int(self.outcome["event"].sum())
             row["role"] = self.columns[model].role.value
             row["covariates"] = ", ".join(self.covariates) if model == CLINICAL else ""

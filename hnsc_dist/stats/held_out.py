@@ -266,7 +266,7 @@ def validate(
         days=days,
         in_sample=baselines,
         failures=[],
-        widening=1.0,
+        frozen=True,
         batches=_numbered(batches, patients),
         covariates=informative_covariates(coding, clinical),
     )
