@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from hnsc_dist.report.figures.style import GRAY, LIGHT, PAGE, PALETTE, shorten
+from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, is_narrow, shorten
 
 
 def tree_with_branches(tree: np.ndarray, labels: np.ndarray, best: int) -> Figure:
@@ -31,7 +31,7 @@ def tree_with_branches(tree: np.ndarray, labels: np.ndarray, best: int) -> Figur
         to_rgb("k" if label == best else PALETTE[label % len(PALETTE)] if label else LIGHT) for label in labels[order]
     ]
     bottom.imshow([shades], aspect="auto")
-    bottom.set(yticks=[], xlabel=f"{leaves:,} immune interactions by branch; the best, branch {best}, is black")
+    bottom.set(yticks=[], xlabel=f"{leaves:,} interactions; the best branch, {best}, is black")
     bottom.spines[:].set_visible(False)
     return figure
 
@@ -39,9 +39,9 @@ def tree_with_branches(tree: np.ndarray, labels: np.ndarray, best: int) -> Figur
 def networks(graphs: Mapping[str, Any]) -> Figure:
     import networkx as nx
 
-    columns = min(len(graphs), 3)
+    columns = 1 if is_narrow() else min(len(graphs), 3)
     rows = -(-len(graphs) // columns)
-    figure = Figure(figsize=(min(PAGE, 3.2 * columns), 2.6 * rows))
+    figure = Figure(figsize=(PAGE if columns > 1 else COLUMN, 2.9 * rows))
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes in panels:
         axes.set_axis_off()
@@ -69,7 +69,7 @@ def networks(graphs: Mapping[str, Any]) -> Figure:
                 shorten(gene, 12),
                 ha="center",
                 va="center",
-                fontsize=5.5,
+                fontsize=6,
                 color=color if linker else "k",
                 bbox=box,
             )

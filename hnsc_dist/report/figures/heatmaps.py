@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, colors, shorten
+from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, colors, is_narrow, legend_below, shorten
 from hnsc_dist.stats.subtypes import Subtypes
 
 _ROW_INCHES = 0.14
@@ -69,13 +69,6 @@ def _under_tracks(tracks: pd.DataFrame, height: float) -> tuple[Figure, Axes, li
     return figure, main, draw_tracks(top, tracks)
 
 
-def add_legend(figure: Figure, patches: list[Patch]) -> None:
-    if patches:
-        figure.legend(
-            handles=patches, loc="outside lower center", ncols=min(len(patches), 7), handlelength=1, columnspacing=1.2
-        )
-
-
 def oncoprint(codes: pd.DataFrame, tracks: pd.DataFrame) -> Figure:
     """`codes` is patient by driver. Patients are ordered by the first track, then by their alterations."""
     codes = codes[(codes > 0).sum().sort_values(ascending=False, kind="stable").index]
@@ -96,7 +89,7 @@ def oncoprint(codes: pd.DataFrame, tracks: pd.DataFrame) -> Figure:
     axes.set_yticks(range(len(values)), [f"{shorten(name, 16)} {share:4.0%}" for name, share in shares.items()])
     axes.set_xlabel(f"{len(codes):,} tumors")
     bare(axes)
-    add_legend(figure, [*(Patch(color=color, label=name) for name, (_, color) in _ALTERATIONS.items()), *legend])
+    legend_below(figure, [*(Patch(color=color, label=name) for name, (_, color) in _ALTERATIONS.items()), *legend])
     return figure
 
 
@@ -107,46 +100,55 @@ def tracked_heatmap(values: pd.DataFrame, tracks: pd.DataFrame, *, label: str, l
     figure, axes, legend = _under_tracks(tracks.loc[values.index], height)
     shades = "RdBu_r" if limits[0] < 0 else "Purples"
     image = axes.imshow(values.to_numpy(float).T, aspect="auto", cmap=shades, vmin=limits[0], vmax=limits[1])
-    axes.set_yticks(range(values.shape[1] * named), [shorten(name, 34) for name in values.columns] * named, fontsize=7)
+    names = [shorten(name, 18 if is_narrow() else 34) for name in values.columns] if named else []
+    axes.set_yticks(range(len(names)), names, fontsize=6 if is_narrow() else 7)
     axes.set_xlabel(f"{len(values):,} tumors")
     bare(axes)
     figure.colorbar(image, ax=axes, label=label, fraction=0.025, pad=0.01, aspect=height * 9)
-    add_legend(figure, legend)
+    legend_below(figure, legend)
     return figure
 
 
 def labeled_heatmap(values: pd.DataFrame, *, label: str, limits: tuple[float, float], numbers: str = "") -> Figure:
     """A small matrix with named rows and columns; `numbers` is a format with which to print its cells."""
     rows, columns = values.shape
-    longest = max(len(shorten(name)) for name in values.index)
-    width = min(PAGE, (0.42 if numbers else 0.2) * columns + 0.075 * longest + 1.3)
-    figure = Figure(figsize=(max(width, COLUMN), max(2.2, (0.22 if numbers else _ROW_INCHES) * rows + 1.2)))
+    names = [shorten(name, 18 if is_narrow() else 42) for name in values.index]
+    needed = (0.3 if numbers else 0.15) * columns + 0.06 * max(map(len, names)) + 0.7
+    height = max(2.2, (0.22 if numbers else _ROW_INCHES) * rows + 1.2)
+    figure = Figure(figsize=(COLUMN if needed <= COLUMN else PAGE, height))
+    if is_narrow() and needed > 1.2 * COLUMN:
+        numbers = ""
     axes = figure.subplots()
     shades = "RdBu_r" if limits[0] < 0 else "Blues"
     image = axes.imshow(values.to_numpy(float), aspect="auto", cmap=shades, vmin=limits[0], vmax=limits[1])
     bare(axes)
-    axes.set_yticks(range(rows), map(shorten, values.index), fontsize=7)
+    axes.set_yticks(range(rows), names, fontsize=7)
     axes.set_xticks(
         range(columns),
         [shorten(name, 20) for name in values.columns],
-        rotation=45,
+        rotation=90 if columns > 12 else 45,
         ha="right",
+        va="center",
         rotation_mode="anchor",
-        fontsize=7,
+        fontsize=6 if is_narrow() else 7,
     )
     for (row, column), value in np.ndenumerate(values.to_numpy(float) if numbers else np.empty((0, 0))):
         if not np.isnan(value):
             dark = abs(value) - max(limits[0], 0) > 0.6 * (limits[1] - max(limits[0], 0))
             axes.text(
-                column, row, format(value, numbers), ha="center", va="center", fontsize=7, color="w" if dark else "k"
+                column, row, format(value, numbers), ha="center", va="center", fontsize=6.5, color="w" if dark else "k"
             )
     figure.colorbar(image, ax=axes, label=label, fraction=0.04, pad=0.02)
     return figure
 
 
 def consensus(subtypes: Subtypes) -> Figure:
-    figure = Figure(figsize=(PAGE, 3.2))
-    panels = figure.subplot_mosaic([["groups", "cdf"], ["matrix", "cdf"]], height_ratios=[1, 22], width_ratios=[1.2, 1])
+    figure = Figure(figsize=(PAGE, 5.4 if is_narrow() else 3.2))
+    if is_narrow():
+        panels = figure.subplot_mosaic([["groups"], ["matrix"], ["cdf"]], height_ratios=[1, 18, 13])
+    else:
+        beside: Any = [["groups", "cdf"], ["matrix", "cdf"]]
+        panels = figure.subplot_mosaic(beside, height_ratios=[1, 22], width_ratios=[1.2, 1])
     groups = subtypes.clusters[subtypes.heatmap.index].to_numpy()
     palette = colors(sorted(subtypes.clusters.unique()))
     panels["groups"].imshow([[to_rgb(palette[group]) for group in groups]], aspect="auto")
@@ -184,7 +186,7 @@ def biclusters(signs: pd.DataFrame, rows: pd.Series, columns: pd.Series) -> Figu
     rows, columns = (labels.replace(0, unplaced).sort_values(kind="stable") for labels in (rows, columns))
     values = signs.loc[rows.index, columns.index].to_numpy()
     order = np.lexsort((*values[::-1], np.abs(values).argmax(axis=0), columns.to_numpy()))
-    figure = Figure(figsize=(PAGE, min(_ROW_INCHES * len(rows), 9) + 0.9))
+    figure = Figure(figsize=(PAGE, (_ROW_INCHES if len(rows) <= 64 else 0.095) * len(rows) + 0.9))
     axes = figure.subplots()
     axes.imshow(
         values[:, order], aspect="auto", cmap=ListedColormap([PALETTE[0], "#F6F6F6", PALETTE[1]]), vmin=-1, vmax=1
@@ -192,8 +194,8 @@ def biclusters(signs: pd.DataFrame, rows: pd.Series, columns: pd.Series) -> Figu
     for label in set(rows) & set(columns) - {unplaced}:
         down, across = np.flatnonzero(rows == label), np.flatnonzero(columns == label)
         axes.add_patch(Rectangle((across[0] - 0.5, down[0] - 0.5), len(across), len(down), fill=False, linewidth=0.8))
-    axes.set_yticks(range(len(rows)), map(shorten, rows.index), fontsize=7 if len(rows) <= 64 else 3)
+    axes.set_yticks(range(len(rows)), map(shorten, rows.index), fontsize=7 if len(rows) <= 64 else 6)
     axes.set_xlabel(f"{len(columns):,} targets")
     bare(axes)
-    add_legend(figure, [Patch(color=PALETTE[1], label="raises"), Patch(color=PALETTE[0], label="lowers")])
+    legend_below(figure, [Patch(color=PALETTE[1], label="raises"), Patch(color=PALETTE[0], label="lowers")])
     return figure

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from hnsc_dist.report.figures.heatmaps import add_legend, bare, draw_tracks
-from hnsc_dist.report.figures.style import PAGE, shorten
+from hnsc_dist.report.figures.heatmaps import bare, draw_tracks
+from hnsc_dist.report.figures.style import PAGE, legend_below, shorten
 
 _ROW_INCHES = 0.095
 _NOT_MEASURED = "#BBBBBB"
@@ -41,5 +41,5 @@ def layered_heatmap(layers: dict[str, pd.DataFrame], tracks: pd.DataFrame) -> Fi
             bar.set_label("call" if name in _SHADES else "normal score", fontsize=7)
     panels[-1].set_xlabel(f"{len(tracks):,} tumors")
     figure.align_ylabels(panels)
-    add_legend(figure, legend)
+    legend_below(figure, legend)
     return figure

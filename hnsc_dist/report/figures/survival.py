@@ -42,7 +42,7 @@ def draw_curves(axes: Axes, survival: GroupSurvival, *, bands: bool = True) -> n
 def kaplan_meier(survival: GroupSurvival, *, label: str = "Overall survival", test: str | None = None) -> Figure:
     groups = survival.curves["group"].unique()
     table_height = 0.15 * len(groups) + 0.1
-    figure = Figure(figsize=(COLUMN + 0.5, 2.9 + table_height))
+    figure = Figure(figsize=(COLUMN, 2.7 + table_height))
     top, bottom = figure.subplots(2, height_ratios=[2.3, table_height])
     ticks = draw_curves(top, survival)
     top.set(xlabel="Years", ylabel=label)
