@@ -6,12 +6,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hnsc_dist.pipeline.registry import METHODS
+from hnsc_dist.pipeline.registry import TITLES
 from hnsc_dist.report.blocks import format_cell
-from hnsc_dist.report.overview import duplicates_note
+from hnsc_dist.report.cohort import duplicates_note
 
 console = Console(markup=False, highlight=False, emoji=False)
 _MOST_CANCERS_SHOWN = 3
+_LONGEST_CELL = 90
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
 
 
 def print_table(title: str, rows: Any) -> None:
@@ -21,7 +26,7 @@ def print_table(title: str, rows: Any) -> None:
     for name, kind in rows.dtypes.items():
         table.add_column(Text(str(name)), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
     for row in rows.itertuples(index=False):
-        table.add_row(*(Text(format_cell(cell)) for cell in row))
+        table.add_row(*(Text(_shortened(format_cell(cell))) for cell in row))
     # A pipe has no width of its own, and a folded line would defeat grep.
     (console if console.is_terminal else Console(width=250)).print(table, "")
 
@@ -49,7 +54,13 @@ def print_findings(findings: Any) -> None:
     for cancer in shown:
         console.print(f"\n{cancer}", style="bold")
         for method, claims in findings[findings["cancer"] == cancer].groupby("method", sort=False)["claim"]:
-            console.print(f"  {METHODS[method].title}", style="cyan")
+            console.print(f"  {TITLES.get(method, method)}", style="cyan")
             console.print("\n".join(f"  - {claim}" for claim in claims), soft_wrap=True)
     if len(shown) < len(cancers):
         console.print(f"\nThe report has {len(cancers) - len(shown)} more cancers.")
+
+
+def print_sentences(title: str, sentences: list[str]) -> None:
+    if sentences:
+        console.print(f"\n{title}", style="bold")
+        console.print("\n".join(f"  {sentence}" for sentence in sentences), soft_wrap=True)

@@ -22,7 +22,7 @@ from hnsc_dist.storage import path_segment
 RESULTS = "results.zarr"
 RESULTS_FORMAT = "hnsc-dist results"
 RESULTS_VERSION = 2
-BLOCKS = "blocks.json"
+BLOCKS, CUBE = "blocks.json", "cube.json"
 _OUTLINE = "outline.json"
 _HIGHLIGHTS = "highlights.json"
 _FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]*$))"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from hnsc_dist.errors import UserError
@@ -14,6 +15,7 @@ from hnsc_dist.pipeline.files import BLOCKS, RESULTS, RESULTS_FORMAT, Highlights
 from hnsc_dist.pipeline.records import Claim, Job, Kind, Output, Place, Record, Status, Step, json_bytes
 from hnsc_dist.pipeline.runs import Manifest
 from hnsc_dist.pipeline.steps import STEPS
+from hnsc_dist.report.blocks import Table, table_record
 from hnsc_dist.sealed import open_sealed, require_seal
 from hnsc_dist.stats.evaluation import CLINICAL, NOTHING
 from hnsc_dist.stats.roles import Role
@@ -89,11 +91,19 @@ def _analysis(out: Folder, record: Record) -> Output:
     return Output(published, zarr.private | highlights.files(), findings)
 
 
+def _in_todays_form(block: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept only a table's first rows, and those as text."""
+    if block["type"] != "table":
+        return block
+    rest = f" {block['hidden']:,} more rows are under tables/." if block["hidden"] else ""
+    return table_record(Table(block["caption"] + rest, pd.DataFrame(block["rows"], columns=block["columns"])))
+
+
 def _figures(out: Folder, record: Record) -> Output:
     figures = _files(out, record, "figures/")
     blocks = _details(out, record).get("blocks", [])
     whole = [block for block in blocks if block["type"] != "picture" or block["file"] in figures]
-    return Output(figures, {BLOCKS: json_bytes(whole)})
+    return Output(figures, {BLOCKS: json_bytes(list(map(_in_todays_form, whole)))})
 
 
 def migration(out: Folder, record: Record) -> list[Job]:

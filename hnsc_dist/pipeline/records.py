@@ -17,6 +17,7 @@ POOLED = "PANCAN"
 class Kind(StrEnum):
     INGEST = "ingest"
     COHORT = "cohort"
+    COHORT_FIGURES = "cohort figures"
     ANALYSIS = "analysis"
     FIGURES = "figures"
     COMPARISON = "comparison"

@@ -1,37 +1,57 @@
-"""The work of the steps that make the report. All but the cohort's description read stored steps only."""
+"""The work of the steps that describe the cohort and draw. All but the descriptions read stored steps only."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 
 import pandas as pd
 
 from hnsc_dist.annotation.describe import agreement
+from hnsc_dist.annotation.portrait import Portrait, portrait
+from hnsc_dist.contracts.method import Reads
 from hnsc_dist.cube import describe
 from hnsc_dist.pipeline import packing
 from hnsc_dist.pipeline.comparison import accuracy_of, groups_of
-from hnsc_dist.pipeline.files import BLOCKS, Highlights, folder_of, stored_result, tsv_bytes
+from hnsc_dist.pipeline.files import BLOCKS, CUBE, Highlights, folder_of, stored_result, tsv_bytes
 from hnsc_dist.pipeline.reading import EVERYTHING, PinnedCube
-from hnsc_dist.pipeline.records import Claim, Kind, Output, Place, Record, Status, json_bytes
+from hnsc_dist.pipeline.records import Claim, Output, Place, Record, json_bytes
 from hnsc_dist.pipeline.steps import StepStore
-from hnsc_dist.report import overview
-from hnsc_dist.report.blocks import Block
-from hnsc_dist.report.page import Chapter, Part, record_blocks, render_page
-from hnsc_dist.report.sections import blocks_of
+from hnsc_dist.report.blocks import Block, Picture, Stored, record_blocks
+from hnsc_dist.report.cohort import portrait_blocks
+from hnsc_dist.report.comparison import comparison_blocks
+from hnsc_dist.report.sections import blocks_of, procedure_of
+from hnsc_dist.report.wording import model_titles
+from hnsc_dist.stats.roles import Role
+
+FACTS, MODELS = "facts.json", "models.json"
+PORTRAYED = Reads(knowledge=())
+_RIVALS_OF_THE_CLINIC = (Role.MODEL, Role.WITH_CLINIC, Role.RIVAL)
 
 
-def _drawn(blocks: Iterable[Block], folder: str) -> tuple[list[dict[str, Any]], dict[str, bytes]]:
-    """The blocks as plain data, and their figures by path."""
-    figures = {}
+class Drawings:
+    """Collects figures by path: each as SVG, and in each of the `exports`, which are endings such as ``85mm.pdf``."""
 
-    def save_figure(name: str, svg: bytes) -> str:
-        figures[path := f"{folder}/{name}.svg"] = svg
-        return path
+    def __init__(self, folder: str, exports: Sequence[str]) -> None:
+        self._folder, self._exports = f"figures/{folder}".rstrip("/"), exports
+        self.files: dict[str, bytes] = {}
 
-    return record_blocks(blocks, save_figure), figures
+    def save(self, picture: Picture) -> str:
+        from hnsc_dist.report.figures.style import as_file
+
+        stem = f"{self._folder}/{picture.name}"
+        for ending in ("svg", *self._exports):
+            width, _, file_format = ending.rpartition("mm.")
+            self.files[f"{stem}.{ending}"] = as_file(picture.draw, file_format, float(width) if width else None)
+        return f"{stem}.svg"
 
 
-def describe_cohort(cube: PinnedCube, cancers: list[str]) -> Output:
+def _drawn(blocks: Iterable[Block], place: Place, exports: Sequence[str], *further: Stored) -> Output:
+    drawings = Drawings(folder_of(place), exports)
+    records = [*record_blocks(blocks, drawings.save), *further]
+    return Output(drawings.files, {BLOCKS: json.dumps(records).encode()})
+
+
+def account_for_cohort(cube: PinnedCube, cancers: list[str]) -> Output:
     with cube.reading(cancers, EVERYTHING) as cohort:
         accounting = describe.accounting(cohort)
         copies = cohort.duplicates[cohort.duplicates.isin(cohort.patients)]
@@ -44,92 +64,73 @@ def describe_cohort(cube: PinnedCube, cancers: list[str]) -> Output:
     files = {"tables/left_out.tsv": tsv_bytes(accounting)}
     if len(copies):
         files["tables/duplicates.tsv"] = tsv_bytes(tables["duplicates"])
-    return Output(files, packing.pack(tables))
+    return Output(files, packing.pack(tables) | {CUBE: json_bytes(asdict(cube))})
 
 
-def draw_figures(analysis: Record, store: StepStore) -> Output:
-    blocks, figures = _drawn(blocks_of(stored_result(store, analysis)), f"figures/{folder_of(analysis.place)}")
-    return Output(figures, {BLOCKS: json_bytes(blocks)})
+def portray(place: Place, cube: PinnedCube) -> Output:
+    with cube.reading([place.scope], PORTRAYED) as cohort:
+        found = portrait(cohort)
+    table = {f"tables/{folder_of(place)}/characteristics.tsv": tsv_bytes(found.characteristics)}
+    return Output(table, packing.pack(found) | {FACTS: json_bytes(asdict(found.facts))})
 
 
-def compare(place: Place, analyses: list[Record], titles: dict[str, str], store: StepStore) -> Output:
-    methods = {record.place.method: Highlights.read(store, record) for record in analyses}
-    accuracy, groups = accuracy_of(methods), groups_of(methods)
-    overlap, tables = agreement(groups), {"evaluation": accuracy} if len(accuracy) else {}
-    if len(overlap) > 1:
-        tables["overlap"] = overlap.rename_axis("method").reset_index()
-        tables["groups"] = groups.sort_index().rename_axis("patient").reset_index()
-    blocks, figures = _drawn(overview.comparison_blocks(accuracy, overlap, titles), f"figures/{folder_of(place)}")
-    files = {f"tables/{folder_of(place)}/{name}.tsv": tsv_bytes(table) for name, table in tables.items()}
-    return Output(files | figures, {BLOCKS: json_bytes(blocks)})
+def stored_portrait(store: StepStore, record: Record) -> Portrait:
+    found: Portrait = packing.unpack(store.read(record, packing.PATHS))
+    return found
+
+
+def draw_portrait(record: Record, store: StepStore, exports: Sequence[str]) -> Output:
+    return _drawn(portrait_blocks(stored_portrait(store, record)), record.place, exports)
+
+
+def draw_figures(analysis: Record, store: StepStore, exports: Sequence[str]) -> Output:
+    text, references = procedure_of(analysis.section, analysis.depends_on.get("settings", {}))
+    procedure = {"type": "procedure", "text": text, "references": references}
+    return _drawn(blocks_of(stored_result(store, analysis)), analysis.place, exports, procedure)
+
+
+class Comparison:
+    """One cancer's methods, side by side."""
+
+    def __init__(self, analyses: list[Record], titles: dict[str, str], store: StepStore) -> None:
+        methods = {record.place.method: Highlights.read(store, record) for record in analyses}
+        self.accuracy, self.groups, self._titles = accuracy_of(methods), groups_of(methods), titles
+        self.overlap = agreement(self.groups)
+        rows = [row for found in methods.values() for row in found.evaluation if row["role"] in _RIVALS_OF_THE_CLINIC]
+        columns = ["model", "endpoint", "role", "patients", "c_index", "low", "high", "gain", "gain_low"]
+        models = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:], float)).dropna(subset="c_index")
+        self.models = models.drop_duplicates(["model", "endpoint"]).assign(
+            label=lambda table: table["model"].replace(model_titles(titles)),
+            clinical=lambda table: table["c_index"] - table["gain"],
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        return comparison_blocks(self.accuracy, self.models, self.overlap, self._titles)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"evaluation": self.accuracy} if len(self.accuracy) else {}
+        if len(self.overlap) > 1:
+            tables["overlap"] = self.overlap.rename_axis("method").reset_index()
+            tables["groups"] = self.groups.sort_index().rename_axis("patient").reset_index()
+        return tables
+
+
+def compare(
+    place: Place, analyses: list[Record], titles: dict[str, str], store: StepStore, exports: Sequence[str]
+) -> Output:
+    comparison = Comparison(analyses, titles, store)
+    drawn = _drawn(comparison.blocks(), place, exports)
+    files = {f"tables/{folder_of(place)}/{name}.tsv": tsv_bytes(table) for name, table in comparison.tables().items()}
+    return Output(
+        files | drawn.published, drawn.private | {MODELS: comparison.models.to_json(orient="records").encode()}
+    )
+
+
+def claims_of(record: Record) -> list[Claim]:
+    return record.findings or [Claim(f"{record.status.capitalize()}. {record.reason}")]
 
 
 def findings_table(analyses: list[Record]) -> pd.DataFrame:
-    rows = [
-        (record.place.scope, record.place.method, *claim)
-        for record in analyses
-        for claim in record.findings or [Claim(overview.no_result(record.status, record.reason))]
-    ]
+    rows = [(record.place.scope, record.place.method, *claim) for record in analyses for claim in claims_of(record)]
     table = pd.DataFrame(rows, columns=["cancer", "method", "claim", "p", "p_paper"])
     return table.astype({"p": float, "p_paper": float})
-
-
-@dataclass(frozen=True)
-class Contents:
-    """All that a report is made of."""
-
-    name: str
-    seed: int
-    titles: dict[str, str]
-    analyses: list[Record]
-    earlier: dict[str, tuple[int, bool]]
-    """By key, for the analyses of earlier runs: the run, and whether the data have changed since."""
-    drawn: list[Record]
-    """The steps for the cohort, the figures and the comparisons."""
-    changes: pd.DataFrame
-
-
-def write_report(contents: Contents, store: StepStore) -> Output:
-    drawn = {record.place: record for record in contents.drawn if record.stored}
-    figures: dict[str, bytes] = {}
-
-    def blocks_at(place: Place) -> list[dict[str, Any]]:
-        if not (record := drawn.get(place)):
-            return []
-        figures.update(store.read(record, [path for path in record.files if path.startswith("figures/")]))
-        return list(store.read_json(record, BLOCKS))
-
-    def part(record: Record) -> Part:
-        _, scope, method = record.place
-        blocks = blocks_at(Place(Kind.FIGURES, scope, method)) if record.status == Status.DONE else []
-        note = overview.earlier_note(*contents.earlier[record.key]) if record.key in contents.earlier else ""
-        findings = [claim._asdict() for claim in record.findings]
-        return Part(method, contents.titles.get(method, method), record.status, record.reason, findings, blocks, note)
-
-    findings, chapters = findings_table(contents.analyses), []
-    files = {"changes.tsv": tsv_bytes(contents.changes)}
-    for scope, rows in findings.groupby("cancer", sort=False):
-        place = Place(Kind.COMPARISON, str(scope))
-        files[f"tables/{folder_of(place)}/findings.tsv"] = tsv_bytes(rows.drop(columns="cancer"))
-        parts = [part(record) for record in contents.analyses if record.place.scope == scope]
-        chapters.append(Chapter(place.scope, place.is_pooled, parts, blocks_at(place)))
-    described = drawn.get(Place(Kind.COHORT))
-    cohort = packing.unpack(store.read(described, packing.PATHS)) if described else {}
-    cancers = [chapter.name for chapter in chapters if not chapter.pooled]
-    evaluation = [
-        {"cancer": record.place.scope, **row}
-        for record in (contents.analyses if len(cancers) > 1 else [])
-        for row in Highlights.read(store, record).evaluation
-    ]
-    blocks = overview.across_cancers(findings[findings["cancer"].isin(cancers)], evaluation, cohort, contents.titles)
-    across, overview_figures = _drawn(blocks, "figures")
-    page = render_page(
-        figures=figures | overview_figures,
-        name=contents.name,
-        subtitle=overview.subtitle(cohort, contents.seed),
-        chapters=chapters,
-        overview=across,
-        changes=_drawn(overview.change_blocks(contents.changes), "")[0],
-        cohort=_drawn(overview.cohort_blocks(cohort), "")[0],
-    )
-    return Output(files | overview_figures | {"report.html": page.encode()})

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 RUN_FORMAT_VERSION = 2
 SUMMARY = "summary.json"
 _MARKER, _MARKER_TEXT = f"{STEPS}/README.txt", b"The steps that this folder's hnsc-dist runs are made of.\n"
-_OUR_NAMES = {STEPS, "runs", "tables", "figures", "models", RESULTS, "report.html", "changes.tsv", SUMMARY}
+_OUR_NAMES = {STEPS, "runs", "tables", "figures", "models", RESULTS, "report.html", "report", "changes.tsv", SUMMARY}
 
 
 @dataclass(frozen=True)

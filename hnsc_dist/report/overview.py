@@ -1,101 +1,119 @@
-"""The parts of the report that span methods or cancers."""
+"""The light page above the cancers' own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
-from hnsc_dist import __version__
 from hnsc_dist.contracts.wording import ALPHA, counted
-from hnsc_dist.report.blocks import Block, Picture, Table, Text
-from hnsc_dist.stats.roles import Column, Role
+from hnsc_dist.cube.schema import endpoint_title
+from hnsc_dist.report import answers
+from hnsc_dist.report.blocks import Block, Picture, Stored, Table, Topic, picture_named, record_blocks
+from hnsc_dist.report.chapters import Chapter, coverage, first_screen, method_sections
+from hnsc_dist.report.comparison import HEADLINE
+from hnsc_dist.report.page import Section
+from hnsc_dist.report.wording import main_endpoint
+from hnsc_dist.storage import path_segment
 
-CohortTables = Mapping[str, pd.DataFrame]
-
-
-def no_result(status: str, reason: str) -> str:
-    return f"{status.capitalize()}. {reason}"
-
-
-def earlier_note(run: int, outdated: bool) -> str:
-    return f"From run {run}, on data that have changed since." if outdated else f"From run {run}."
+_LONGEST_STEM = 250
 
 
-def duplicates_note(copies: int) -> str:
-    return f"Left out as a copy of another patient: {counted(copies, 'patient')}."
+def page_of(cancer: str) -> str:
+    return f"report/{path_segment(cancer)[:_LONGEST_STEM]}.html"
 
 
-def subtitle(cohort: CohortTables, seed: int) -> str:
-    release = f"hnsc-dist {__version__}, seed {seed}."
-    if not cohort:
-        return release
-    table = cohort["patients"]
-    cancers = table["cancer"].iloc[0] if len(table) == 1 else counted(len(table), "cancer")
-    return f"{counted(table['patients'].sum(), 'patient')}, {cancers}. {release}"
-
-
-def _model_titles(titles: Mapping[str, str]) -> dict[str, str]:
-    roles = (Role.MODEL, Role.WITH_CLINIC)
-    return {Column(role, name).name: Column(role, title).name for name, title in titles.items() for role in roles}
-
-
-def comparison_blocks(accuracy: pd.DataFrame, overlap: pd.DataFrame, titles: dict[str, str]) -> Iterator[Block]:
+def _pictures(models: pd.DataFrame) -> Iterator[Block]:
     from hnsc_dist.report.figures import heatmaps, prognosis
-    from hnsc_dist.report.sections.prognosis import accuracy_table
 
-    if len(accuracy):
-        accuracy = accuracy.assign(model=accuracy["model"].replace(_model_titles(titles)))
-        yield Picture("accuracy", "Every prognostic model, on the same folds.", partial(prognosis.accuracy, accuracy))
-        yield accuracy_table(accuracy)
-    if len(overlap) > 1:
-        titled = overlap.rename(index=titles, columns=titles)
-        draw = partial(heatmaps.labeled_heatmap, titled, label="Adjusted Rand index", limits=(0, 1), numbers=".2f")
-        caption = "How far the methods' groups hold the same patients: 0 is chance and 1 is identity."
-        yield Picture("overlap", caption, draw)
-
-
-def across_cancers(
-    findings: pd.DataFrame, evaluation: list[dict[str, Any]], cohort: CohortTables, titles: dict[str, str]
-) -> Iterator[Block]:
-    from hnsc_dist.report.figures import heatmaps
-
-    tests = findings.dropna(subset="p")
-    if findings["cancer"].nunique() < 2 or tests.empty:
+    if models.empty:
         return
-    if rows := [row for row in evaluation if row["endpoint"] == "os"]:
-        fullest = pd.DataFrame(rows).sort_values("patients", kind="stable")
-        c_index = fullest.pivot_table("c_index", "cancer", "model", "last").filter(titles).rename(columns=titles)
-        draw = partial(heatmaps.labeled_heatmap, c_index, label="Held-out C", limits=(0.5, 0.9), numbers=".2f")
-        yield Picture("accuracy", "Held-out C for overall survival; 0.5 is a coin toss.", draw)
-    least = tests.pivot_table("p", "cancer", "method", "min").filter(titles).rename(columns=titles)
-    caption = (
-        f"The smallest valid p-value of each method in each cancer. These are not corrected for the {len(tests)} tests "
-        f"behind them: by chance alone about {ALPHA * len(tests):.0f} would fall below {ALPHA}. A blank means that the "
-        "cancer's data could not support a test. Where a model includes the clinic, so does its p."
+    endpoint = main_endpoint(models)
+    rows, title = models[models["endpoint"] == endpoint], endpoint_title(endpoint)
+    best = rows.sort_values("c_index", ascending=False, kind="stable").drop_duplicates("cancer")
+    caption = "Each cancer's best model, which being the best of several is a little flattered."
+    yield Picture(
+        HEADLINE, caption, partial(prognosis.against_clinic, best.assign(label=best["cancer"]), title.capitalize())
     )
-    if cohort:
-        least.insert(0, "patients", cohort["patients"].set_index("cancer")["patients"].astype("Int64"))
-    yield Table(caption, least.reset_index(), len(least))
+    c_index = rows[rows["role"] == "model"].pivot_table("c_index", "cancer", "label")
+    c_index["Clinical"] = rows.sort_values("patients").groupby("cancer")["clinical"].last()
+    draw = partial(heatmaps.labeled_heatmap, c_index, label="Held-out C", limits=(0.5, 0.9), numbers=".2f")
+    yield Picture("accuracy", f"Held-out C for {title}; 0.5 is a coin toss, and a blank was not evaluated.", draw)
 
 
-def summarized(changes: pd.DataFrame) -> pd.DataFrame:
-    """Patients are counted, and every other change keeps its row."""
-    of_patients = changes["change"].str.startswith("patient")
-    counts = changes[of_patients].groupby(["cancer", "method", "change"], sort=False).size()
-    counted_rows = counts.map(lambda size: counted(size, "patient")).reset_index(name="name")
-    return pd.concat([changes[~of_patients], counted_rows]).fillna("")
+def _summary(
+    cancers: list[Chapter], pooled: list[Chapter], models: pd.DataFrame, predicted: bool
+) -> list[tuple[str, str]]:
+    rows, parts = [], [part for chapter in pooled + cancers for part in chapter.parts]
+    if facts := {chapter.name: chapter.facts for chapter in cancers if chapter.facts}:
+        rows.append(("Data", answers.data_sentence(facts)))
+        rows.append(("Limits", answers.limits_sentence(facts, coverage(parts, predicted))))
+    rows += [("Drivers", f"{found[1].text}.") for chapter in pooled if (found := chapter.answer(Topic.DRIVERS))]
+    if groups := {chapter.name: found[1] for chapter in cancers if (found := chapter.answer(Topic.GROUPS))}:
+        rows.append(("Subtypes", answers.groups_across_cancers(groups, len(cancers))))
+    return [*rows, ("Prediction", answers.prediction_across_cancers(models))] if len(models) else rows
 
 
-def change_blocks(changes: pd.DataFrame) -> Iterator[Block]:
-    if len(changes):
-        yield Table("Each is named in changes.tsv.", summarized(changes), 40)
+def _cancer_row(chapter: Chapter) -> dict[str, object]:
+    row: dict[str, object] = {"cancer": chapter.name}
+    if chapter.facts:
+        row |= {"patients": chapter.facts.patients, "events": chapter.facts.events}
+    for topic, title in {Topic.DRIVERS: "Drivers", Topic.GROUPS: "Subtypes"}.items():
+        row[title] = found[1].brief if (found := chapter.answer(topic)) else None
+    if len(chapter.models):
+        best = answers.best_model(chapter.models)
+        row |= {"best model": best["label"], "endpoint": best["endpoint"].upper()}
+        row |= {"Held-out C": round(best["c_index"], 2), "Clinical C": round(best["clinical"], 2)}
+        row["better than the clinic"] = best["gain_q"] <= ALPHA
+    return row
 
 
-def cohort_blocks(cohort: CohortTables) -> Iterator[Block]:
-    if cohort:
-        yield Table("Patients with a tumor in each layer.", cohort["patients"], len(cohort["patients"]))
-        if copies := len(cohort["duplicates"]):
-            yield Text(f"{duplicates_note(copies)} They are named in tables/duplicates.tsv.")
-        yield Table("The genes that each network and list shares with the layers.", cohort["knowledge"])
-        yield Table("Left out, merged or renamed. Each is named in tables/left_out.tsv.", cohort["left_out"], 50)
+def _cancer_table(cancers: list[Chapter]) -> Table:
+    table = pd.DataFrame(map(_cancer_row, cancers)).dropna(axis=1, how="all")
+    links = [quote(page_of(chapter.name)) for chapter in cancers]
+    return Table("Each cancer's name leads to its own page.", table, len(table), links)
+
+
+def _findings_table(chapters: list[Chapter], pooled: list[Chapter], tests: int) -> Table:
+    tables, links = [], []
+    for chapter in chapters:
+        page = "" if any(chapter is other for other in pooled) else quote(page_of(chapter.name))
+        for part in chapter.parts:
+            claims = (part.findings["claim"] + f" {part.note}").str.strip()
+            tables.append(
+                pd.DataFrame({"cancer": chapter.name, "method": part.title, "finding": claims, "q": part.findings["q"]})
+            )
+            links += [f"{page}#{part.method if part.is_done else 'not-run'}"] * len(claims)
+    table = pd.concat(tables, ignore_index=True).sort_values("q", kind="stable")
+    table["holds"] = (table["q"] <= ALPHA).where(table["q"].notna())
+    caption = f"The strongest first. A finding holds at q <= {ALPHA}, corrected for all {counted(tests, 'test')}."
+    return Table(caption, table, 10, [links[row] for row in table.index])
+
+
+def overview_sections(
+    cancers: list[Chapter],
+    pooled: list[Chapter],
+    *,
+    predicted: bool,
+    tests: int,
+    accounting: list[Stored],
+    save: Callable[[Picture], str],
+) -> list[Section]:
+    with_models = [chapter.models for chapter in cancers if len(chapter.models)]
+    models = pd.concat(with_models, ignore_index=True) if with_models else pd.DataFrame()
+    drawn = record_blocks(_pictures(models), save)
+    pictures = [
+        picture
+        for chapter in pooled
+        if (found := chapter.answer(Topic.DRIVERS))
+        for picture in picture_named(found[0].blocks, found[1].picture)
+    ]
+    screen = first_screen(_summary(cancers, pooled, models, predicted), pictures + picture_named(drawn, HEADLINE))
+    across = [section for chapter in pooled for section in method_sections(chapter)]
+    return [
+        Section("summary", "Summary", [screen]),
+        Section("cancers", "Each cancer", record_blocks([_cancer_table(cancers)]) + accounting),
+        Section("compared", "Methods compared", picture_named(drawn, "accuracy")),
+        *(Section(section.anchor, f"{section.title}, all cancers", section.blocks) for section in across),
+        Section("findings", "All findings", record_blocks([_findings_table(pooled + cancers, pooled, tests)])),
+    ]

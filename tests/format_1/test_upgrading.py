@@ -4,7 +4,7 @@ import json
 import shutil
 
 import hnsc_dist as hd
-from tests.pipeline.conftest import files_of
+from tests.pipeline.conftest import figures_shown, figures_stored, files_of
 
 
 def test_a_run_keeps_every_result_of_the_folder_and_prune_then_frees_the_old_steps(format_1, tmp_path):
@@ -18,7 +18,7 @@ def test_a_run_keeps_every_result_of_the_folder_and_prune_then_frees_the_old_ste
     assert {path.suffix for path in (out / "steps").iterdir()} == {".json", ".zip", ".txt"}
     assert [path for path in files_of(out, "results.zarr") if not path.endswith(".zip")] == ["results.zarr/notes.txt"]
     assert not (out / "set-aside").exists() and "combined" in (out / "tables/HNSC/evaluation.tsv").read_text()
-    assert (out / "report.html").read_text().count("<img") == len(list((out / "figures").rglob("*.svg")))
+    assert figures_shown(out) == figures_stored(out)
 
 
 def test_prune_keeps_a_run_that_alone_has_some_result(format_1, tmp_path):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -31,6 +32,15 @@ def computed(run):
 def files_of(folder, *tops):
     files = (file for top in tops for file in (folder / top).rglob("*") if file.is_file())
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def figures_shown(out):
+    pages = "".join(page.read_text() for page in [out / "report.html", *out.glob("report/*.html")])
+    return set(re.findall('<span class="file">(.*?)</span>', pages))
+
+
+def figures_stored(out):
+    return {path.relative_to(out).as_posix() for path in out.glob("figures/**/*.svg")}
 
 
 @pytest.fixture(scope="session")

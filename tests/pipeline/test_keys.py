@@ -63,12 +63,12 @@ def test_a_method_is_one_folder_and_one_line_and_a_caption_redoes_the_report_alo
 
     assert run() - {"comparison", "report"} == {"toy", "toy figures"}
     patients = len(read_tsv(ran.out / "tables/HNSC/toy/roll_call.tsv"))
-    page = (ran.out / "report.html").read_text()
+    page = (ran.out / "report/HNSC.html").read_text()
     assert f"The census counts {patients} patients." in page and "Roll call." in page
 
     edit(package / "report/sections/iwhmb.py", 'Picture("scores", ', 'Picture("scores", "A new caption. " + ')
     assert run() == {"iwhmb figures", "report"}
-    assert "A new caption." in (ran.out / "report.html").read_text()
+    assert "A new caption." in (ran.out / "report/HNSC.html").read_text()
 
 
 def test_a_new_mirna_file_leaves_tci_alone(ran):

@@ -13,7 +13,7 @@ from hnsc_dist.contracts.model_file import model_bytes
 from hnsc_dist.pipeline import runs
 from hnsc_dist.pipeline.registry import METHODS
 from tests.conftest import read_tsv
-from tests.pipeline.conftest import computed, files_of
+from tests.pipeline.conftest import computed, figures_shown, figures_stored, files_of
 
 
 def runs_of(out):
@@ -37,7 +37,7 @@ def test_a_run_of_one_method_or_cancer_keeps_the_other_results_even_after_prune(
     results = hd.open_results(ran.out)
     assert results["HNSC/iwhmb"].attrs["run"] == 1 and len(results["HNSC/iwhmb/patients"]["patient"].to_numpy())
     page = (ran.out / "report.html").read_text()
-    assert "From run 1." in page and page.count("<img") == len(list((ran.out / "figures").rglob("*.svg")))
+    assert "From run 1." in page and figures_shown(ran.out) == figures_stored(ran.out)
 
 
 def test_the_report_says_when_a_kept_result_is_of_other_data(ran):

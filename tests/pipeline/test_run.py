@@ -12,6 +12,7 @@ from zarr.storage import ZipStore
 import hnsc_dist as hd
 from hnsc_dist.pipeline.registry import METHODS
 from tests.conftest import command, read_tsv, tables_of
+from tests.pipeline.conftest import figures_shown, figures_stored
 
 TCI = {"methods": ["tci"]}
 
@@ -44,7 +45,7 @@ def test_the_demo_writes_the_promised_folder(tmp_path):
     )
     assert len([path for path in tmp_path.rglob("*") if path.is_file()]) < 700
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<img") == len(list((tmp_path / "figures").rglob("*.svg"))) >= 3
+    assert figures_shown(tmp_path) == figures_stored(tmp_path) and page.count("<img") >= 3
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
@@ -120,7 +121,8 @@ def test_users_text_stays_text(study, tmp_path):
     assert hd.run(study, out, methods=["tci", "iwhmb"]).failed == []
     assert "\t'=<script>../_1\t" in next(out.glob("tables/*/iwhmb/scores.tsv")).read_text()
     assert [path.name for path in out.parent.iterdir()] == ["out"]
-    assert not re.search("<script|<b>", (out / "report.html").read_text())
+    for page in [out / "report.html", *out.glob("report/*.html")]:
+        assert not re.search("<script>|<b>G", page.read_text())
     patients = read_tsv(out / "tables/%2E.%2F%3Cscript%3Ex%3C%2Fscript%3E/tci/patients.tsv")
     assert "'=1+1" in patients["patient"].tolist()
 

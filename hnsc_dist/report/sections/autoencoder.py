@@ -1,14 +1,21 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 from hnsc_dist.annotation.describe import FDR
 from hnsc_dist.methods.autoencoder import AutoencoderResult
 from hnsc_dist.methods.autoencoder.differences import LEAST_DIFFERENCE
 from hnsc_dist.methods.autoencoder.model import MODEL
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table
+from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.sections.groups import description_blocks, enrichment_blocks, left_out_table, tracks
 from hnsc_dist.report.sections.prognosis import forest_blocks, held_out_blocks, variant_blocks
+from hnsc_dist.report.wording import in_prose, layer_title
+
+REFERENCES = (
+    "Deep learning-based model for predicting progression in patients with head and neck squamous cell carcinoma.",
+)
 
 
 def blocks(result: AutoencoderResult) -> Iterator[Block]:
@@ -41,3 +48,20 @@ def blocks(result: AutoencoderResult) -> Iterator[Block]:
         yield from enrichment_blocks(classes.enrichment, "the genes that differ")
         yield from description_blocks(classes.description, tested=False)
     yield left_out_table(result)
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    layers = in_prose(map(layer_title, settings["layers"])) if settings["layers"] else "the measured layers"
+    axes = "the principal axes of " if settings["network"] == "axes" else ""
+    return (
+        f"An autoencoder was trained for {settings['epochs']} epochs on {axes}{layers}; its bottleneck nodes with a "
+        f"Cox p-value under {settings['node_p']:g} were cut by k-means into two risk classes, which a support vector "
+        "machine then learned to call."
+    )
+
+
+def about_gene(tables: Tables, gene: str) -> Iterator[Fact]:
+    for row in rows_with(tables, "differences", "feature", gene).itertuples():
+        if row.differs:
+            way = "higher" if row.difference > 0 else "lower"
+            yield Fact(About.MODELS, f"Autoencoder: its {layer_title(row.layer)} is {way} in the high-risk class.")

@@ -1,13 +1,21 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
-from hnsc_dist.cube.schema import ENDPOINTS
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.methods.gene_pairs import GenePairsResult
 from hnsc_dist.methods.gene_pairs.signature import MODEL, NOMOGRAM
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table
+from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import prognosis
 from hnsc_dist.report.sections.groups import enrichment_blocks, left_out_table
 from hnsc_dist.report.sections.prognosis import forest_blocks, held_out_blocks, horizon_blocks
+
+REFERENCES = (
+    "Zhang F, Liu Y, Yang Y, Yang K. Development and validation of a fourteen-innate immunity-related gene pairs "
+    "signature for predicting prognosis head and neck squamous cell carcinoma. BMC Cancer 2020, 20:1015. "
+    "doi:10.1186/s12885-020-07489-7",
+)
 
 
 def blocks(result: GenePairsResult) -> Iterator[Block]:
@@ -20,7 +28,7 @@ def blocks(result: GenePairsResult) -> Iterator[Block]:
         15,
     )
     if result.subgroups:
-        draw = partial(prognosis.survival_grid, result.subgroups, ENDPOINTS[main.endpoint].capitalize())
+        draw = partial(prognosis.survival_grid, result.subgroups, endpoint_title(main.endpoint).capitalize())
         yield Picture(
             "subgroups",
             "Held-out risk groups within subgroups. These p-values are descriptive and not corrected.",
@@ -43,3 +51,19 @@ def blocks(result: GenePairsResult) -> Iterator[Block]:
         8,
     )
     yield left_out_table(result)
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    stepwise = ", followed by backward elimination" if settings["stepwise"] else ""
+    return (
+        f"For a gene-pair signature, up to {settings['max_genes']} immune genes with a Cox p-value under "
+        f"{settings['gene_p']:g} were paired, and up to {settings['max_pairs']:,} pairs with one under "
+        f"{settings['pair_p']:g} entered a lasso Cox model ({settings['lasso_folds']} inner folds){stepwise}."
+    )
+
+
+def about_gene(tables: Tables, gene: str) -> Iterator[Fact]:
+    for column in ("first", "second"):
+        for row in rows_with(tables, "signature", column, gene).itertuples():
+            way = "higher" if row.weight > 0 else "lower"
+            yield Fact(About.MODELS, f"Gene pairs: risk is {way} where {row.first} is expressed below {row.second}.")

@@ -7,17 +7,21 @@ from typing import Any
 import pandas as pd
 
 from hnsc_dist.annotation.describe import FDR, Description
-from hnsc_dist.contracts.wording import format_p
-from hnsc_dist.cube.describe import ENDPOINTS
+from hnsc_dist.contracts.wording import counted, format_p
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped
-from hnsc_dist.report.blocks import Block, Picture, Table, Text
-from hnsc_dist.report.figures import heatmaps
+from hnsc_dist.report.blocks import Answer, Block, Picture, Table, Text, Topic
+from hnsc_dist.report.figures import evidence, heatmaps
 from hnsc_dist.report.figures.survival import kaplan_meier
+from hnsc_dist.report.wording import in_prose
 from hnsc_dist.stats import stability
 from hnsc_dist.stats.subtypes import ARTIFACT, Subtypes
 from hnsc_dist.stats.survival import GroupSurvival
 
 _EVIDENCE = "k chosen grade smallest recurrence valley p_valley p_crossing follows".split()
+_MOST_GROUPS_NAMED = 5
+# Any method's supported groups come before another's lack of them.
+_RANK_OF_NO_SUBTYPES = 10
 _VERDICTS = {
     stability.DISTINCT: "These groups are stable.",
     stability.CONTINUUM: "These groups are reproducible parts of a continuum, without sharp boundaries.",
@@ -39,7 +43,7 @@ def survival_blocks(
     if not isinstance(survival, GroupSurvival):
         yield Text(f"Survival was not compared: {survival}.")
     else:
-        label = ENDPOINTS[endpoint].capitalize()
+        label = endpoint_title(endpoint).capitalize()
         caption = (
             f"{label} of {what}: {survival.patients:,} patients, {survival.events:,} events. Bands are 95% intervals."
         )
@@ -91,11 +95,59 @@ def subtype_blocks(
     caption = f"How often each pair of tumors fell in one cluster. {_VERDICTS[subtypes.grade]}"
     yield Picture(f"{prefix}consensus", caption, partial(heatmaps.consensus, subtypes))
     yield from survival_blocks(subtypes.survival, f"{prefix}survival", "the groups", endpoint, test)
-    evidence = subtypes.evidence[_EVIDENCE]
+    grades = subtypes.evidence[_EVIDENCE]
     yield Table(
-        "The evidence for each k, which never includes survival. In a reproducible division of a continuum, every "
-        f"group recurs between halves of the cohort (an overlap of {stability.MIN_RECURRENCE:.2f} or more). Distinct "
-        f"groups also have valleys between them ({stability.MIN_VALLEY:.2f} deep or more). The p-values set the "
-        "valleys, and the links that cross between groups, against single clouds of the same shape.",
-        evidence if evidence["follows"].any() else evidence.drop(columns="follows"),
+        "The evidence for each number of groups, which never includes survival. Groups along a continuum are found "
+        f"again in separate halves of the cohort (a recurrence of {stability.MIN_RECURRENCE:.2f} or more). Distinct "
+        f"groups also have few tumors between them (a valley of {stability.MIN_VALLEY:.2f} or more). The p-values "
+        "compare that with simulated cohorts that have no subtypes.",
+        grades if grades["follows"].any() else grades.drop(columns="follows"),
+    )
+
+
+def description_pictures(description: Description) -> Iterator[Block]:
+    yield from survival_blocks(description.survival, "survival", "the groups", description.endpoint)
+    distinct = description.events.drop_duplicates(["group", "in_group", "elsewhere"])
+    if len(top := distinct.groupby("group").head(5).sort_values("group", kind="stable")):
+        yield Picture("events", "The alterations most enriched in each group.", partial(evidence.enriched, top))
+
+
+def _trait(description: Description, group: object) -> str:
+    """What tells the group best: HPV, else a mutation that most of it has, else its marker genes."""
+    hpv = description.clinical[(description.clinical["variable"] == "hpv") & (description.clinical["q"] <= FDR)]
+    for shown, percent in hpv[["shown", f"group {group}"]].to_numpy() if len(hpv) else ():
+        share = pd.to_numeric(str(percent).rstrip("%"), errors="coerce")
+        if (positive := share if shown == "positive" else 100 - share) > 50:
+            return f"{positive:.0f}% HPV-positive"
+    events = description.events[description.events["group"] == group]
+    for row in events[events["event"].str.endswith(" mutated")].head(1).itertuples():
+        if row.in_group > 2 * row.elsewhere and row.in_group > 0.3:
+            return f"{row.event} in {row.in_group:.0%}"
+    markers = description.markers["gene"][description.markers["group"] == group]
+    return f"high in {in_prose(markers[:2])}" if len(markers) else ""
+
+
+def groups_answer(
+    subtypes: Subtypes, description: Description, basis: str, *, rank: int, p: float | None = None, given: str = ""
+) -> Answer:
+    """`p` is that of the finding on their survival, if not the log-rank test's, and `given` what it is adjusted for."""
+    if subtypes.grade not in (stability.DISTINCT, stability.CONTINUUM):
+        why = f": the groups only follow {subtypes.follows}" if subtypes.grade == ARTIFACT else ""
+        text = f"By {basis}, the tumors form no reproducible subtypes{why}"
+        return Answer(Topic.GROUPS, text, "none", subtypes.grade, rank + _RANK_OF_NO_SUBTYPES)
+    sizes = subtypes.groups.value_counts().sort_index()
+    traits = [_trait(description, group) if subtypes.k <= _MOST_GROUPS_NAMED else "" for group in sizes.index]
+    counts = [counted(sizes.iloc[0], "patient"), *(f"{size:,}" for size in sizes.iloc[1:])]
+    named = in_prose(f"{count} ({trait})" if trait else count for count, trait in zip(counts, traits, strict=True))
+    kind = "distinct subtypes" if subtypes.stable else "reproducible groups along a continuum"
+    p = subtypes.p if p is None else p
+    return Answer(
+        Topic.GROUPS,
+        f"By {basis}, there are {subtypes.k} {kind}, of {named}",
+        brief=f"{subtypes.k}, {subtypes.grade}",
+        grade=subtypes.grade,
+        rank=rank,
+        picture="survival",
+        p=None if pd.isna(p) else float(p),
+        compared=f"{f'given {given}, ' if given else ''}their {endpoint_title(description.endpoint)}",
     )

@@ -14,7 +14,7 @@ from hnsc_dist.stats.evaluation import CLINICAL, Evaluation
 from hnsc_dist.stats.survival import GroupSurvival
 
 
-def _with_interval(table: pd.DataFrame, name: str, low: str, high: str) -> list[str]:
+def with_interval(table: pd.DataFrame, name: str, low: str, high: str) -> list[str]:
     rows = table[[name, low, high]].astype(float).itertuples(index=False)
     return [
         "" if pd.isna(value) else f"{value:z.2f} ({a:z.2f} to {b:z.2f})".replace(" ", "\N{NO-BREAK SPACE}")
@@ -24,20 +24,22 @@ def _with_interval(table: pd.DataFrame, name: str, low: str, high: str) -> list[
 
 def accuracy_table(table: pd.DataFrame) -> Table:
     shown = table[["model", "endpoint", "patients", "events"]].assign(
-        **{"Harrell's C": _with_interval(table, "c_index", "low", "high")}
+        **{"Harrell's C": with_interval(table, "c_index", "low", "high")}
     )
     shown["endpoint"] = shown["endpoint"].str.upper()
     shown["in-sample"] = table["c_index_in_sample"].astype(float).round(2)
     if "gain" in table:
-        shown["gain over clinical"] = _with_interval(table, "gain", "gain_low", "gain_high")
+        shown["gain over clinical"] = with_interval(table, "gain", "gain_low", "gain_high")
     shown[["Uno's C", "Brier"]] = table[["c_uno", "brier"]].astype(float).round(3)
     if "c_ties_dropped" in table:
-        shown["tie-dropping C (the paper's)"] = table["c_ties_dropped"].astype(float).round(2)
+        shown["Without ties, as in the paper"] = table["c_ties_dropped"].astype(float).round(2)
     caption = (
         "Accuracy in patients whom the model had not seen, with 95% intervals. A C of 0.5 is a coin toss; a lower "
-        "Brier score is better. The clinical model uses age, stage and HPV status as far as they are known."
+        "Brier score is better."
     )
-    return Table(caption, shown, 40)
+    if len(covariates := table.reindex(columns=["covariates"])["covariates"].replace("", None).dropna()):
+        caption += f" The clinical model uses {covariates.iloc[0]}."
+    return Table(caption, shown, 20)
 
 
 def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
@@ -46,7 +48,7 @@ def horizon_blocks(table: pd.DataFrame, models: list[str]) -> Iterator[Block]:
         endpoint=table["endpoint"].str.upper(),
         model=table["model"].str.replace("_", " "),
         years=[counted(years, "year") for years in table["years"]],
-        cell=_with_interval(table, "auc", "auc_low", "auc_high"),
+        cell=with_interval(table, "auc", "auc_low", "auc_high"),
     )
     gaps = table[table["undefined"] != ""].drop_duplicates(["endpoint", "years"])
     why = "".join(f" None for {row.endpoint} at {row.years}: {row.undefined}." for row in gaps.itertuples())

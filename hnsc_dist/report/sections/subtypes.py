@@ -1,13 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
+from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.methods.subtypes import SubtypesResult
 from hnsc_dist.methods.subtypes.result import in_words
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures.layers import layered_heatmap
-from hnsc_dist.report.sections.groups import description_blocks, left_out_table, subtype_blocks
+from hnsc_dist.report.sections.groups import description_blocks, groups_answer, left_out_table, subtype_blocks
+from hnsc_dist.report.wording import in_prose
 
 _MOST_LABELS = 10
 
@@ -36,13 +39,28 @@ def blocks(result: SubtypesResult) -> Iterator[Block]:
             "groups, and the adjusted Rand index of the groups with those from this layer alone and without it.",
             result.layers.assign(layer=result.layers["layer"].map(in_words)),
         )
-    yield from subtype_blocks(result.subtypes)
+    basis = "all layers together" if len(result.layers) > 1 else in_words(result.layers["layer"].iloc[0])
+    p, given = (result.adjusted.p, "the clinical variables") if result.adjusted else (None, "")
+    yield groups_answer(result.subtypes, result.description, basis, rank=0, p=p, given=given)
+    yield from subtype_blocks(result.subtypes, endpoint=result.description.endpoint)
     if result.adjusted:
-        caption = f"Hazard ratios for death in one Cox model, each group against group {result.adjusted.reference}."
+        endpoint, reference = endpoint_title(result.description.endpoint), result.adjusted.reference
+        caption = f"Hazard ratios for {endpoint} in one Cox model, each group against group {reference}."
         yield Table(caption, result.adjusted.hazard_ratios)
     yield from description_blocks(result.description, tested=not result.adjusted)
     for name, labels in labeling.items():
         counts = pd.crosstab(groups, labels).rename(columns=str).rename_axis(index="group", columns=None)
         yield Table(f"The groups against {name}.", counts.reset_index())
-    yield Text("Where other methods ran, overlap.tsv and groups.tsv set their groups beside these.")
+    yield Text("Each patient's group is in patients.tsv, and beside those of the other methods in groups.tsv.")
     yield left_out_table(result)
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    layers = in_prose(map(in_words, settings["layers"])) if settings["layers"] else "all layers"
+    number = f"{settings['k']} groups were asked for" if settings["k"] else "the number of groups was chosen"
+    return (
+        f"Subtypes were sought by spectral consensus clustering ({settings['resamples']} resamples) of the principal "
+        f"axes of {layers}, with up to {settings['features']:,} features each; {number} without regard to survival. "
+        "Groups were called reproducible if they recurred between halves of the cohort, and distinct if density also "
+        "fell between them further than in single clouds of the same shape."
+    )

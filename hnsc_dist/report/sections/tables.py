@@ -1,4 +1,4 @@
-"""The section of a method that has none of its own: the first rows of each of its tables."""
+"""The section of a method that has none of its own: its tables."""
 
 from collections.abc import Iterator
 
@@ -8,4 +8,4 @@ from hnsc_dist.report.blocks import Block, Table
 
 def blocks(result: Result) -> Iterator[Block]:
     for name, table in result.tables().items():
-        yield Table(f"{name.replace('_', ' ').capitalize()}.", table, 10)
+        yield Table(f"{name.replace('_', ' ').capitalize()}.", table)

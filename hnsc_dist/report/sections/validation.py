@@ -7,14 +7,14 @@ from hnsc_dist.contracts.validation import Validation
 from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.report.blocks import Block, Picture, Table
 from hnsc_dist.report.figures.validation import models_by_cohorts
-from hnsc_dist.report.sections.prognosis import _with_interval
+from hnsc_dist.report.sections.prognosis import with_interval
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
     columns = {
-        "Harrell's C": _with_interval(table, "c_index", "low", "high"),
-        "gain over clinical": _with_interval(table, "gain", "gain_low", "gain_high"),
-        "hazard ratio per SD": _with_interval(table, "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high"),
+        "Harrell's C": with_interval(table, "c_index", "low", "high"),
+        "gain over clinical": with_interval(table, "gain", "gain_low", "gain_high"),
+        "hazard ratio per SD": with_interval(table, "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high"),
         "adjusted for": table["adjusted_for"],
         "calibration slope": table["calibration_slope"].astype(float).round(2),
         "observed / expected": table["observed_to_expected"].astype(float).round(2),

@@ -1,0 +1,1 @@
+"""What all methods say of one gene or one patient."""
