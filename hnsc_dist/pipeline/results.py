@@ -2,12 +2,9 @@
 
 import xarray as xr
 
-from hnsc_dist.errors import UserError
-from hnsc_dist.pipeline import format_1, runs
-from hnsc_dist.pipeline.files import folder_of, stored_groups
-from hnsc_dist.pipeline.records import Kind, Record
-from hnsc_dist.pipeline.steps import StepStore
-from hnsc_dist.storage import Folder, Uri
+from hnsc_dist.pipeline.files import folder_of
+from hnsc_dist.pipeline.shown import Shown
+from hnsc_dist.storage import Uri
 
 
 def open_results(out: Uri, *, run: int | None = None) -> xr.DataTree:
@@ -31,19 +28,9 @@ def open_results(out: Uri, *, run: int | None = None) -> xr.DataTree:
     >>> hd.open_results("results")["HNSC/iwhmb/patients"].sizes["row"]
     150
     """
-    folder = Folder(out)
-    numbers = runs.run_numbers(folder)
-    if not numbers or run not in (None, *numbers):
-        raise UserError(f"{out} has no finished run{'' if run is None else f' {run}'}. Make one with 'hnsc-dist run'.")
-    manifest, store = runs.read_manifest(folder, run or numbers[-1]), StepStore(folder)
-    records = format_1.analyses(manifest) if manifest.version == 1 else manifest.records
-    analyses = [record for record in records if record.place.kind == Kind.ANALYSIS and record.stored]
-
-    def groups_of(record: Record) -> dict[str, xr.Dataset]:
-        return format_1.stored_groups(folder, record) if manifest.version == 1 else stored_groups(store, record)
-
-    groups = {"/": xr.Dataset(attrs={"run": manifest.number})}
-    for record, stored in zip(analyses, folder.for_each(groups_of, analyses), strict=True):
+    shown = Shown(out, run)
+    groups = {"/": xr.Dataset(attrs={"run": shown.manifest.number, "folder": shown.folder.address})}
+    for record, stored in zip(shown.analyses, shown.folder.for_each(shown.groups_of, shown.analyses), strict=True):
         groups[folder_of(record.place)] = xr.Dataset(attrs={"run": record.run})
         groups |= {f"{folder_of(record.place)}/{name}": group for name, group in stored.items()}
     return xr.DataTree.from_dict(groups)
