@@ -14,6 +14,7 @@ _OBJECTS = {
     "Cohort": "hnsc_dist.cube.cohort",
     "cohort": "hnsc_dist.cube.cohort",
     "describe_groups": "hnsc_dist.annotation.describe",
+    "evaluate": "hnsc_dist.contracts.own_model",
     "open_cube": "hnsc_dist.cube.store",
     "ingest": "hnsc_dist.pipeline.study",
     "run": "hnsc_dist.pipeline.run",
@@ -21,7 +22,9 @@ _OBJECTS = {
     "predict": "hnsc_dist.pipeline.predict",
     "prune": "hnsc_dist.pipeline.prune",
     "open_results": "hnsc_dist.pipeline.results",
-    "plot": "hnsc_dist.report.sections",
+    "plot": "hnsc_dist.pipeline.plotting",
+    "redraw": "hnsc_dist.pipeline.redraw",
+    "explain": "hnsc_dist.pipeline.explain",
     "download": "hnsc_dist.datasets.download",
     "init": "hnsc_dist.readers.draft",
     "simulate": "hnsc_dist.datasets.simulate",
@@ -35,6 +38,7 @@ _OBJECTS = {
 if TYPE_CHECKING:
     from hnsc_dist import stats as stats
     from hnsc_dist.annotation.describe import describe_groups as describe_groups
+    from hnsc_dist.contracts.own_model import evaluate as evaluate
     from hnsc_dist.cube.cohort import Cohort as Cohort
     from hnsc_dist.cube.cohort import cohort as cohort
     from hnsc_dist.cube.store import open_cube as open_cube
@@ -45,14 +49,16 @@ if TYPE_CHECKING:
     from hnsc_dist.errors import Unsupported as Unsupported
     from hnsc_dist.errors import UserError as UserError
     from hnsc_dist.methods import *  # noqa: F403
+    from hnsc_dist.pipeline.explain import explain as explain
+    from hnsc_dist.pipeline.plotting import plot as plot
     from hnsc_dist.pipeline.predict import load_model as load_model
     from hnsc_dist.pipeline.predict import predict as predict
     from hnsc_dist.pipeline.prune import prune as prune
+    from hnsc_dist.pipeline.redraw import redraw as redraw
     from hnsc_dist.pipeline.results import open_results as open_results
     from hnsc_dist.pipeline.run import run as run
     from hnsc_dist.pipeline.study import ingest as ingest
     from hnsc_dist.readers.draft import init as init
-    from hnsc_dist.report.sections import plot as plot
 else:
     __all__ = sorted([*_MODULES, *_OBJECTS])
 

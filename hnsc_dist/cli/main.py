@@ -30,6 +30,7 @@ Source = Annotated[
     ),
 ]
 Out = Annotated[str, typer.Option("--out", metavar="OUT", help="The folder to write (a path or s3://).")]
+Results = Annotated[str, typer.Argument(metavar="OUT", help="A run's folder (a path or s3://).")]
 Methods = Annotated[list[str] | None, typer.Option("--method", metavar="M", help="Run only this method. Repeatable.")]
 Cancers = Annotated[list[str] | None, typer.Option("--cancer", metavar="C", help="Use only this cancer. Repeatable.")]
 Ray = Annotated[
@@ -154,8 +155,42 @@ def run(
 
 
 @app.command()
+def report(
+    out: Results,
+    file_format: Annotated[
+        str, typer.Option("--format", metavar="svg|pdf|png", help="Put such a file beside each SVG under figures/.")
+    ] = "svg",
+    width: Annotated[
+        float | None, typer.Option(metavar="MM", help="Also lay out every figure at this width, such as 85 or 180.")
+    ] = None,
+) -> None:
+    """Draw the report and its figures again from the stored results. No analysis is run."""
+    from hnsc_dist.cli.display import print_sentences
+
+    print_sentences("In short", hd.redraw(out, format=file_format, width=width))
+    typer.echo(f"\nReport: {out.rstrip('/')}/report.html")
+
+
+@app.command()
+def explain(
+    out: Results,
+    gene: Annotated[str | None, typer.Option(metavar="G", help="A gene's symbol.")] = None,
+    patient: Annotated[str | None, typer.Option(metavar="ID", help="A patient's identifier.")] = None,
+    cancer: Cancers = None,
+    cube: Annotated[str | None, typer.Option(metavar="PATH", help="The run's cube, if it has moved.")] = None,
+) -> None:
+    """Print what all methods say of one gene or one patient, and write it as a page."""
+    from hnsc_dist.cli.display import print_sentences
+
+    found = hd.explain(out, gene=gene, patient=patient, cancers=cancer, cube=cube)
+    for title, sentences in found.by_topic().items():
+        print_sentences(title, sentences)
+    typer.echo(f"\nPage: {found.page}")
+
+
+@app.command()
 def prune(
-    out: Annotated[str, typer.Argument(help="A run's folder (a path or s3://).")],
+    out: Results,
     keep: Annotated[int, typer.Option(metavar="N", help="How many of the newest runs stay.")],
 ) -> None:
     """Remove a folder's older runs, and the steps that only they used."""
@@ -166,7 +201,7 @@ def prune(
 def predict(
     model: Annotated[
         str,
-        typer.Argument(help="A folder under a run's models/, or 'published' for a paper's own signature."),
+        typer.Argument(help="A model's folder, a folder of models such as OUT/models/HNSC, or 'published'."),
     ],
     source: Source,
     out: Out,
@@ -185,11 +220,13 @@ def predict(
 
 
 def _conclude(finished: Any, out: str) -> None:
-    from hnsc_dist.cli.display import print_findings, print_table
-    from hnsc_dist.report.overview import summarized
+    from hnsc_dist.cli.display import print_findings, print_sentences, print_table
+    from hnsc_dist.pipeline.shown import Shown
+    from hnsc_dist.report.comparison import summarized
 
     print_findings(finished.findings)
     print_table("\nChanged since the last run", summarized(finished.changes).head(20))
+    print_sentences("In short", Shown(out, finished.summary["run"]).first_screen)
     typer.echo(f"\nReport: {out.rstrip('/')}/report.html")
     for step in finished.failed:
         typer.echo(f"Failed: {step['step']} of {step['cancer'] or 'the run'}. {step['reason']}", err=True)
