@@ -18,6 +18,8 @@ NAMES = (
     "edge_tree",
     "small_kernels",
     "propagation",
+    "borrowing",
+    "signatures",
     "calibration",
     "whole",
     "large",
