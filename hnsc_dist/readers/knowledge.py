@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from hnsc_dist.errors import UserError
-from hnsc_dist.readers.cells import MISSING
+from hnsc_dist.readers.cells import MISSING, NOT_RECORDED
 from hnsc_dist.readers.clinical_values import Cells
 from hnsc_dist.readers.genes import GeneNames
 from hnsc_dist.readers.ledger import Ledger
@@ -32,7 +32,7 @@ def _read_genes(path: Path, ledger: Ledger) -> pd.DataFrame:
     return table[table["species"] == HUMAN][["gene"]]
 
 
-def _read_gene_sets(path: Path) -> pd.DataFrame:
+def read_gene_sets(path: Path) -> pd.DataFrame:
     sets: list[str] = []
     genes: list[str] = []
     refuse_unread_kind(path)
@@ -56,7 +56,7 @@ def _numbers(path: Path, column: pd.Series) -> pd.Series:
 def _read_signatures(path: Path) -> pd.DataFrame:
     """A GMT, or a table of `signature`, `gene` and perhaps `weight`."""
     if ".gmt" in path.name.lower():
-        return _read_gene_sets(path).assign(weight=float("nan"))
+        return read_gene_sets(path).assign(weight=float("nan"))
     table = read_named(path, {"set": ["signature"], "gene": ["gene"]}, {"weight": ["weight"]})
     return table.assign(weight=_numbers(path, table["weight"]))
 
@@ -75,11 +75,34 @@ def _read_profiles(rows: str, path: Path) -> pd.DataFrame:
     return pd.concat(parts).dropna()
 
 
+def _repressed(paths: list[Path]) -> pd.DataFrame:
+    """The regulons' edges that are only ever reported to repress, by TRRUST's `mode` or the sign of a `weight`."""
+    tables = [pd.DataFrame(columns=["gene_a", "gene_b", "mode"])]
+    for path in paths:
+        layout = find_layout(path, known_columns={"tf", "source"}, spaces=True)
+        keys = [column_key(name) for name in layout.header]
+        if modes := [keys.index(name) for name in ("mode", "weight", "mor") if name in keys]:
+            tables.append(read_columns(path, layout, [0, 1, modes[0]]).set_axis(tables[0].columns, axis=1))
+        elif keys[2:3] and keys[2] in ("activation", "repression", "unknown"):
+            tables.append(read_columns(path, layout.without_header(), [0, 1, 2]).set_axis(tables[0].columns, axis=1))
+    edges = pd.concat(tables)
+    known = edges[~edges["mode"].str.casefold().isin(NOT_RECORDED)]
+    represses = known["mode"].str.match("(?i)repress|inhibit|-").groupby([known["gene_a"], known["gene_b"]]).all()
+    return represses.index[represses.to_numpy(bool)].to_frame(index=False)
+
+
+def _resolved(table: pd.DataFrame, resolve: GeneNames) -> pd.DataFrame:
+    for column in table.columns.intersection(GENE_COLUMNS):
+        table[column] = table[column].map({label: resolve(label) for label in table[column].unique()})
+        table = table[table[column] != ""]
+    return table.drop_duplicates().reset_index(drop=True)
+
+
 def read_knowledge(knowledge: Knowledge, resolve: GeneNames, ledger: Ledger) -> dict[str, pd.DataFrame]:
     edges = partial(read_edges, proteins=read_protein_names(knowledge.proteins or []), ledger=ledger)
     readers: dict[str, Callable[[Path], pd.DataFrame]] = {
         **dict.fromkeys(("interactions", "regulons", "immune_interactions"), edges),
-        **dict.fromkeys(("pathways", "enrichment", "immune_cells", "estimate"), _read_gene_sets),
+        **dict.fromkeys(("pathways", "enrichment", "immune_cells", "estimate"), read_gene_sets),
         **dict.fromkeys(("cell_profiles", "stemness"), partial(_read_profiles, "gene")),
         "immune_genes": partial(_read_genes, ledger=ledger),
         "signatures": _read_signatures,
@@ -88,9 +111,7 @@ def read_knowledge(knowledge: Knowledge, resolve: GeneNames, ledger: Ledger) -> 
     tables = {}
     for key, read in readers.items():
         if paths := getattr(knowledge, key):
-            table = pd.concat([read(path) for path in paths], ignore_index=True)
-            for column in table.columns.intersection(GENE_COLUMNS):
-                table[column] = table[column].map({label: resolve(label) for label in table[column].unique()})
-                table = table[table[column] != ""]
-            tables[key] = table.drop_duplicates().reset_index(drop=True)
+            tables[key] = _resolved(pd.concat([read(path) for path in paths], ignore_index=True), resolve)
+    if knowledge.regulons and len(repressed := _repressed(knowledge.regulons)):
+        tables["repressions"] = _resolved(repressed, resolve)
     return tables

@@ -2,33 +2,58 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
+from hnsc_dist.readers.cell_files import by_sample, companions, matrices_in
 from hnsc_dist.settings import StrictModel
 
 
-def _existing_files(given: Any, info: ValidationInfo) -> list[Path]:
+def _matching(given: Any, info: ValidationInfo, exists: Callable[[Path], bool]) -> list[Path]:
     folder: Path = info.context or Path()
     found: list[Path] = []
     for entry in given if isinstance(given, list) else [given]:
-        if not isinstance(entry, str):
+        if not isinstance(entry, str | Path):
             raise ValueError(f"expected a path, a glob or a list of them, not {entry!r}.")
         pattern = Path(entry).expanduser()
-        if (folder / pattern).is_file():
+        if exists(folder / pattern):
             matches = [folder / pattern]
         else:
             names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207 - it may be absolute
-            matches = sorted(path for name in names if (path := folder / name).is_file())
+            matches = sorted(path for name in names if exists(path := folder / name))
         if not matches:
             raise ValueError(f"no file matches {folder / pattern}. Paths are relative to the file that holds them.")
         found += matches
     if not found:
         raise ValueError("the list of files is empty. Name a file, or remove the key.")
     return list(dict.fromkeys(found))
+
+
+def _existing_files(given: Any, info: ValidationInfo) -> list[Path]:
+    return _matching(given, info, Path.is_file)
+
+
+def _existing_matrices(given: Any, info: ValidationInfo) -> list[Path]:
+    """A 10x folder stands for its matrix."""
+    found = _matching(given, info, Path.exists)
+    matrices = [file for path in found for file in (matrices_in(path) if path.is_dir() else [path])]
+    for matrix in matrices:
+        companions(matrix)
+    return matrices
+
+
+def _of_samples(find: Callable[[Any, ValidationInfo], list[Path]]) -> BeforeValidator:
+    """Files under their samples' names, which the user gives or the paths tell."""
+
+    def named(given: Any, info: ValidationInfo) -> dict[str, list[Path]]:
+        if isinstance(given, dict):
+            return {str(sample): find(paths, info) for sample, paths in given.items()}
+        return by_sample(find(given, info))
+
+    return BeforeValidator(named)
 
 
 def _lower(given: Any) -> Any:
@@ -113,6 +138,39 @@ class MethylationSource(MatrixSource):
     scale: Annotated[Literal["beta", "m"], BeforeValidator(_lower)]
 
 
+class CellSource(StrictModel):
+    path: Annotated[dict[str, list[Path]], _of_samples(_existing_matrices)] | None = None
+    scale: Annotated[Literal["counts", "linear", "log", "log2", "log1p"] | None, BeforeValidator(_lower)] = None
+    layer: str | None = None
+    cell_type: str | None = None
+    patient: str | None = None
+    sample: str | None = None
+    condition: str | None = None
+    annotations: Files | None = None
+    tcr: Annotated[dict[str, list[Path]], _of_samples(_existing_files)] | None = None
+    orthologs: Files | None = None
+    markers: Files | None = None
+    ligand_receptors: Files | None = None
+    cancer: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | list) else given
+
+    def files(self) -> Iterator[Path]:
+        for paths in [*(self.path or {}).values(), *(self.tcr or {}).values()]:
+            yield from (file for path in paths for file in (path, *companions(path)))
+        for listed in (self.annotations, self.orthologs, self.markers, self.ligand_receptors):
+            yield from listed or []
+
+
+class CellLineSource(Source):
+    scale: Annotated[Literal["effect", "dependency"], BeforeValidator(_lower)]
+    models: Files
+    lineage: str | dict[str, str]
+
+
 class Knowledge(StrictModel):
     genes: Files | None = None
     interactions: Files | None = None
@@ -156,6 +214,8 @@ class Study(StrictModel):
     copy_number: CopyNumberSource | None = None
     mutations: MutationSource | None = None
     layers: dict[LayerName, AbundanceSource] = Field(default_factory=dict)
+    single_cell: CellSource | None = None
+    cell_lines: CellLineSource | None = None
     knowledge: Annotated[Knowledge, BeforeValidator(lambda given: given or {})] = Knowledge()
     other_cohorts: dict[str, "Study"] = Field(default_factory=dict)
     subset: dict[str, Range | bool | float | str | list[bool | float | str]] = Field(default_factory=dict)
@@ -186,6 +246,7 @@ class Study(StrictModel):
             if isinstance(source, Source):
                 listed = (item for _, value in source if isinstance(value, list) for item in value)
                 yield from ((key, item) for item in listed if isinstance(item, Path))
+        yield from (("single_cell", path) for path in (self.single_cell.files() if self.single_cell else ()))
         for key, paths in self.knowledge:
             yield from ((f"knowledge.{key}", path) for path in paths or [])
         for name, other in self.other_cohorts.items():
