@@ -9,6 +9,7 @@ import xarray as xr
 from hnsc_dist.cube import schema
 from hnsc_dist.cube.cohort import other_cubes, stored_patients
 from hnsc_dist.cube.contents import Contents
+from hnsc_dist.cube.single_cell import stored_cell_lines, stored_single_cells
 from hnsc_dist.cube.sources import AlignedLayer, in_cube_order
 from hnsc_dist.cube.variant_table import stored_variants
 from hnsc_dist.engine import compute
@@ -40,6 +41,8 @@ def stored_contents(cube: xr.DataTree) -> Contents:
         {name: to_frame(group.to_dataset()) for name, group in groups.items()},
         to_frame(cube["ledger"].to_dataset()),
         {name: stored_contents(other) for name, other in other_cubes(cube).items()},
+        stored_single_cells(cube),
+        stored_cell_lines(cube),
     )
 
 
@@ -107,10 +110,13 @@ def joined(old: Contents, new: Contents) -> Contents:
             f"The cube already has the patients {listing(twice, 3)}. To change their data, ingest one study file with "
             "all cohorts; if they are other people, give them other identifiers."
         )
+    if (old.single_cell and new.single_cell) or (old.cell_lines is not None and new.cell_lines is not None):
+        raise UserError("A cube holds one single_cell and one cell_lines. Remove the key from the study that is added.")
     fresh = new.patients.index.isin(assayed(new)) | ~new.patients.index.isin(old.patients.index)
     patients = pd.concat([old.patients.drop(new.patients.index[fresh], errors="ignore"), new.patients[fresh]])
     layers = {**old.layers, **new.layers}
     for name in old.layers.keys() & new.layers.keys():
         layers[name] = _joined_layer(name, old.layers[name], new.layers[name])
     ledger = pd.concat([old.ledger, new.ledger]).drop_duplicates()
-    return Contents(patients.sort_index(), layers, new.knowledge, ledger, old.others | new.others)
+    cells, lines = old.single_cell or new.single_cell, new.cell_lines if old.cell_lines is None else old.cell_lines
+    return Contents(patients.sort_index(), layers, new.knowledge, ledger, old.others | new.others, cells, lines)

@@ -12,12 +12,14 @@ from hnsc_dist.cube import schema
 from hnsc_dist.cube.panels import copy_number_on_panels
 from hnsc_dist.cube.sources import AlignedLayer, Context, align_matrices
 from hnsc_dist.cube.variants import align_mutations
-from hnsc_dist.errors import UserError, listing
+from hnsc_dist.errors import UserError, listing, suggest
+from hnsc_dist.readers.cell_lines import read_cell_lines
 from hnsc_dist.readers.clinical import read_clinical
 from hnsc_dist.readers.gdc import read_sample_sheet
 from hnsc_dist.readers.genes import GeneNames, read_gene_table
 from hnsc_dist.readers.knowledge import read_knowledge
 from hnsc_dist.readers.ledger import Ledger
+from hnsc_dist.readers.single_cell import SingleCells, read_single_cells
 from hnsc_dist.readers.study import Study
 
 # Of the smaller side. Identifiers of two kinds share next to nothing; any panel and network share far more.
@@ -32,6 +34,8 @@ class Contents:
     knowledge: dict[str, pd.DataFrame]
     ledger: pd.DataFrame
     others: dict[str, "Contents"]
+    single_cell: SingleCells | None
+    cell_lines: pd.DataFrame | None
 
 
 def _require_shared_patients(layers: dict[str, AlignedLayer], study: Study) -> None:
@@ -64,6 +68,15 @@ def _require_shared_genes(layers: dict[str, AlignedLayer], network: pd.DataFrame
             )
 
 
+def _require_known_cancers(study: Study, patients: pd.DataFrame) -> None:
+    named = [study.single_cell.cancer] if study.single_cell and study.single_cell.cancer else []
+    if study.cell_lines and isinstance(study.cell_lines.lineage, dict):
+        named += study.cell_lines.lineage
+    cancers = patients["cancer"].unique().tolist()
+    for name in sorted(set(named) - set(cancers)):
+        raise UserError(f"single_cell or cell_lines names '{name}', which is no cancer here. {suggest(name, cancers)}")
+
+
 def read_contents(
     study: Study, scratch: Path, advance: Callable[[float], None], inherited: dict[str, pd.DataFrame] | None = None
 ) -> Contents:
@@ -86,6 +99,9 @@ def read_contents(
     new = study.knowledge.model_copy(update=dict.fromkeys(knowledge))
     knowledge |= read_knowledge(new, genes, ledger)
     context, layers = Context(clinical, genes, ledger, Path(tempfile.mkdtemp(dir=scratch))), {}
+    _require_known_cancers(study, clinical.patients)
+    cells = read_single_cells(study.single_cell, genes, ledger, clinical.patients) if study.single_cell else None
+    lines = read_cell_lines(study.cell_lines, genes, ledger, context.scratch) if study.cell_lines else None
     for name, source in sources.items():
         if name == "mutations":
             layers[name] = align_mutations(source, context, with_spectrum="mutational_signatures" in knowledge)
@@ -97,7 +113,9 @@ def read_contents(
     _require_shared_patients(layers, study)
     if "interactions" in knowledge:
         _require_shared_genes(layers, knowledge["interactions"], study)
+    tumors_only = {"single_cell": None, "cell_lines": None}
     others = {
-        name: read_contents(other, scratch, lambda _: None, knowledge) for name, other in study.other_cohorts.items()
+        name: read_contents(other.model_copy(update=tumors_only), scratch, lambda _: None, knowledge)
+        for name, other in study.other_cohorts.items()
     }
-    return Contents(clinical.patients, layers, knowledge, ledger.table(), others)
+    return Contents(clinical.patients, layers, knowledge, ledger.table(), others, cells, lines)

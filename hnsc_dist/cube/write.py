@@ -20,6 +20,7 @@ from hnsc_dist.cube.cohort import all_patients
 from hnsc_dist.cube.contents import Contents, read_contents
 from hnsc_dist.cube.duplicates import find_duplicates
 from hnsc_dist.cube.question import Question
+from hnsc_dist.cube.single_cell import CELL_LINES, single_cell_groups, write_matrix
 from hnsc_dist.cube.sources import AlignedLayer
 from hnsc_dist.cube.store import open_cube
 from hnsc_dist.cube.variant_table import numbered_variants, variant_dataset
@@ -124,6 +125,12 @@ def _write_contents(contents: Contents, store: Path, advance: Callable[[float], 
         advance(0.5 / len(contents.layers))
     for name, table in contents.knowledge.items():
         _write_group(to_dataset(table, "row"), store, f"knowledge/{name}")
+    if contents.single_cell:
+        for group, dataset in single_cell_groups(contents.single_cell).items():
+            _write_group(dataset, store, group)
+        write_matrix(contents.single_cell, store)
+    if contents.cell_lines is not None:
+        _write_group(to_dataset(contents.cell_lines, "row"), store, CELL_LINES)
     _write_group(to_dataset(find_duplicates(contents), "entry"), store, schema.DUPLICATES)
     _write_group(to_dataset(contents.ledger, "entry"), store, "ledger")
     for name, other in contents.others.items():

@@ -10,14 +10,17 @@ from hnsc_dist.contracts.method import Reads
 from hnsc_dist.cube.cohort import Cohort, all_patients
 from hnsc_dist.cube.question import KEYS, Question
 from hnsc_dist.cube.schema import LAYERS, OTHER_COHORTS
+from hnsc_dist.cube.single_cell import CELL_LINES, SINGLE_CELL
 from hnsc_dist.cube.store import cube_seal, open_version, require_chunks
 from hnsc_dist.sealed import Replaced, Seal
 from hnsc_dist.storage import Folder
 from hnsc_dist.versions import digest
 
-EVERYTHING = Reads(other_cohorts=True)
+EVERYTHING = Reads(other_cohorts=True, single_cell=True, cell_lines=True)
+# The groups that a step reads whole or not at all, as its `Reads` says under the same name.
+_GROUPS = {OTHER_COHORTS: "other cohorts", SINGLE_CELL: "single cells", CELL_LINES: "cell lines"}
 # What the study file says under these keys reaches a step only through the cube's values, or its own settings.
-_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", "layers", OTHER_COHORTS, *LAYERS, *KEYS}
+_KEYS_OF_INGEST = {"name", "methods", "cancer", "clinical", "knowledge", "layers", *_GROUPS, *LAYERS, *KEYS}
 _opening = Lock()
 
 
@@ -73,12 +76,15 @@ class PinnedCube:
         knowledge = cube["knowledge"].children if "knowledge" in cube.children else ()
         study = {key: value for key, value in cube.attrs["study"].items() if key not in _KEYS_OF_INGEST and value}
         own_subsets = {name: other.get("subset") for name, other in cube.attrs["study"].get(OTHER_COHORTS, {}).items()}
+        groups = {name: _digest_of_group(self, name) for name in _GROUPS if name in cube.children}
+        if own_subsets:
+            groups[OTHER_COHORTS] = digest([_digest_of_group(self, OTHER_COHORTS), own_subsets])
         return Digests(
             layers,
             knowledge={name: _digest_of_group(self, f"knowledge/{name}") for name in knowledge},
             clinical=digest(patients.clinical.dropna(axis=1, how="all").to_csv()),
             patients=digest(patients.clinical["cancer"].to_csv()),
-            other_cohorts=digest([_digest_of_group(self, OTHER_COHORTS), own_subsets]) if own_subsets else "",
+            groups=groups,
             question={"covariates": digest(patients.question.covariates), "endpoint": patients.endpoint},
             study=digest(study),
         )
@@ -92,7 +98,7 @@ class Digests:
     knowledge: dict[str, str]
     clinical: str
     patients: str
-    other_cohorts: str
+    groups: dict[str, str]
     question: dict[str, str]
     study: str
 
@@ -103,8 +109,7 @@ class Digests:
             data |= self.layers[layer]
         data |= {"clinical data": self.clinical, **self.question} if reads.clinical else {"patients": self.patients}
         data |= {f"knowledge.{name}": self.knowledge[name] for name in reads.among_knowledge(self.knowledge)}
-        if reads.other_cohorts and self.other_cohorts:
-            data["other cohorts"] = self.other_cohorts
+        data |= {_GROUPS[name]: found for name, found in self.groups.items() if getattr(reads, name)}
         return data | {"study file": self.study}
 
 
@@ -134,7 +139,7 @@ def _open(pinned: PinnedCube) -> tuple[Seal, Cohort]:
 def visible(patients: Cohort, reads: Reads) -> Cohort:
     """Without what a method has not declared, so that its key cannot miss anything that it reads."""
     cube = patients.cube
-    hidden = [OTHER_COHORTS] if OTHER_COHORTS in cube.children and not reads.other_cohorts else []
+    hidden = [name for name in _GROUPS if name in cube.children and not getattr(reads, name)]
     knowledge = set(cube["knowledge"].children) if "knowledge" in cube.children else set()
     hidden += [f"knowledge/{name}" for name in knowledge.difference(reads.among_knowledge(knowledge))]
     if hidden:
