@@ -45,6 +45,8 @@ class Need:
     pooled: bool = False
     optional: bool = False
     """Whether `run` goes on without it where it was skipped."""
+    when: Callable[[Cohort], bool] = lambda cohort: True
+    """Whether this cohort has any use for it."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _signature(analysis: Callable[..., Any], options: type[RunOptions]) -> inspe
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.annotation)
         for name, field in options.model_fields.items()
     ]
-    return written.replace(parameters=[written.parameters["cohort"], *keywords])
+    return written.replace(parameters=[next(iter(written.parameters.values())), *keywords])
 
 
 def _docstring(analysis: Callable[..., Any], options: type[RunOptions]) -> str:
@@ -56,6 +56,12 @@ def _docstring(analysis: Callable[..., Any], options: type[RunOptions]) -> str:
         meaning = field.description or ""
         entries += f"\n{name}\n    {meaning[:1].upper()}{meaning[1:]}."
     return (inspect.getdoc(analysis) or "").replace("\n\nReturns\n", f"{entries}\n\nReturns\n", 1)
+
+
+def show_keywords(public: Callable[..., Any], analysis: Callable[..., Any], options: type[RunOptions]) -> None:
+    """Give `public` the signature and docstring of ``analysis(data, options)``, with a keyword for each option."""
+    public.__doc__ = _docstring(analysis, options)
+    public.__dict__["__signature__"] = _signature(analysis, options)
 
 
 def takes(
@@ -78,8 +84,7 @@ def takes(
             checked = fields.parse(given, where=f"The {method} settings")
             return analysis(aligned(cohort), checked)
 
-        public.__doc__ = _docstring(analysis, fields)
-        public.__dict__["__signature__"] = _signature(analysis, fields)
+        show_keywords(public, analysis, fields)
         return cast(Analysis[P, Found], public)
 
     return decorate

@@ -42,7 +42,10 @@ def analyze(
     # A step on several cancers is the pooled one.
     part = method.pooled if method.pooled and len(cancers) > 1 else method
     options = {"seed": step.depends_on["seed"], **step.depends_on["settings"]}
-    options |= {keyword: _needed_result(store, record) for keyword, record in needs.items()}
+    declared = method.needs(method.settings.model_construct(**step.depends_on["settings"]))
+    for keyword, record in needs.items():
+        if not (record.status == Status.SKIPPED and declared[keyword].optional):
+            options[keyword] = _needed_result(store, record)
     if part is method and method.numbers_groups and earlier and earlier.stored:
         # Where the earlier files are gone, the groups are numbered afresh.
         with suppress(Damaged, KeyError):

@@ -70,7 +70,8 @@ def made_by(*modules: str) -> dict[str, str]:
 
 
 def _method_code(name: str) -> dict[str, str]:
-    return made_by(f"{methods.__name__}.{name}", analysis.__name__)
+    code = made_by(f"{methods.__name__}.{name}", analysis.__name__)
+    return code | {"libraries": code["libraries"] + METHODS[name].installed()}
 
 
 def import_first(planned: list[Planned], store: StepStore) -> None:
@@ -133,7 +134,7 @@ class _Planner:
         if not pooled:
             method.check(cohort, settings)
             for keyword, need in method.needs(settings).items():
-                if self._pools or not need.pooled:
+                if (self._pools or not need.pooled) and need.when(cohort):
                     needs[keyword] = self.add(METHODS[need.method], POOLED if need.pooled else scope)
         reads = (pooled or method).reads
         depends_on: dict[str, Any] = self._digests[scope].of(reads) | {"seed": self._seed}
