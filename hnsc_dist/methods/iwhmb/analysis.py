@@ -1,6 +1,6 @@
 """The paper's Methods, in order. Each step after the scores gives its result, or the reason that there is none."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from math import nan
 
 import pandas as pd
@@ -15,12 +15,16 @@ from hnsc_dist.cube.batches import refuse_batches
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Skipped, Unsupported, UserError, attempt, suggest
 from hnsc_dist.methods.iwhmb.associations import associations
+from hnsc_dist.methods.iwhmb.bridge_survival import bridge_survival
 from hnsc_dist.methods.iwhmb.bridges import Bridges, find_bridges
 from hnsc_dist.methods.iwhmb.burden import Burden, on_panels, scores
 from hnsc_dist.methods.iwhmb.communities import MAX_GENES, find_communities
+from hnsc_dist.methods.iwhmb.dependency import Dependency, find_dependency
+from hnsc_dist.methods.iwhmb.pathway_networks import pathway_networks
+from hnsc_dist.methods.iwhmb.preservation import preservation
 from hnsc_dist.methods.iwhmb.related import Related, confirmed, related_genes
 from hnsc_dist.methods.iwhmb.response import predict_response
-from hnsc_dist.methods.iwhmb.result import IwhmbResult, Programs
+from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, IwhmbResult, Programs
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.networks import Network
 from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
@@ -48,7 +52,9 @@ def _burden(cohort: Cohort, mutated: pd.DataFrame, sets: pd.DataFrame, settings:
     )
 
 
-def _programs(cohort: Cohort, related: Related, burden: Burden, settings: Settings, seed: int) -> Programs:
+def _programs(
+    cohort: Cohort, others: Mapping[str, Cohort], related: Related, burden: Burden, settings: Settings, seed: int
+) -> Programs:
     if not len(related.names):
         raise Unsupported("there are no related genes")
     edges = [layers.need_knowledge(cohort, "interactions", "this step"), cohort.knowledge("regulons")]
@@ -56,15 +62,35 @@ def _programs(cohort: Cohort, related: Related, burden: Burden, settings: Settin
     z = layers.standardized(layers.load(cohort, "expression", related.names[:MAX_GENES]))
     communities = find_communities(z, network, related, burden.complete, settings, seed)
 
-    def bridges() -> Bridges:
+    def walk() -> Bridges:
         immune = network.nodes.intersection(layers.need_knowledge(cohort, "immune_genes", "this step")["gene"])
         values = layers.standardized(layers.load(cohort, "expression", immune, detected=layers.DETECTED))
         return find_bridges(communities, values, network, burden.weights, settings, seed)
 
-    modules = communities.modules.add_prefix("community ")
-    lists = {name: communities.members(number) for name, number in zip(modules, communities.modules, strict=True)}
-    enrichment = enriched_sets(cohort, lists, related.genes.index)
-    return Programs(communities, associations(modules, cohort, seed), enrichment, attempt(bridges))
+    bridges = attempt(walk)
+    names = bridges.names if bridges else pd.Index([])
+    expressed = names[names.isin(related.genes.index)]
+    enrichment = enriched_sets(cohort, communities.by_name | {BRIDGE_GENES: expressed}, related.genes.index)
+    bridge_z = layers.load(cohort, "expression", expressed)
+    bridge_z = layers.standardized(bridge_z[expressed]) if len(expressed) else bridge_z
+    return Programs(
+        communities=communities,
+        associations=associations(communities.modules.add_prefix("community "), cohort, seed),
+        enrichment=enrichment,
+        preservation=attempt(preservation, cohort, others, communities, related, seed),
+        bridges=bridges,
+        networks=attempt(pathway_networks, bridge_z, enrichment[enrichment["of"] == BRIDGE_GENES], settings, seed),
+        bridge_survival=attempt(bridge_survival, cohort, names, bridge_z),
+    )
+
+
+def _dependency(
+    cohort: Cohort, related: Related | Skipped, programs: Programs | Skipped, options: "Options"
+) -> Dependency:
+    sets = ({"the related genes": related.names} if related else {}) | (
+        programs.communities.by_name if programs else {}
+    )
+    return find_dependency(cohort, sets, related.genes.index if related else pd.Index([]), options.fdr, options.seed)
 
 
 def check(cohort: Cohort, settings: Settings, others: Collection[str] | None = None) -> None:
@@ -166,7 +192,9 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
             related = confirmed(related, burden, others[settings.confirm_in], seed)
         except Unsupported as reason:
             notes.append(f"The related genes were not confirmed: {reason}.")
-    programs = related if isinstance(related, Skipped) else attempt(_programs, cohort, related, burden, settings, seed)
+    programs = (
+        related if isinstance(related, Skipped) else attempt(_programs, cohort, others, related, burden, settings, seed)
+    )
     bridges = programs.bridges.names if programs and programs.bridges else pd.Index([])
     treated = {
         name: patients
@@ -190,6 +218,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         tumor_scores=describer.scores,
         related=related,
         programs=programs,
+        dependency=attempt(_dependency, cohort, related, programs, options),
         responses=predict_response(treated, bridges, cohort.knowledge("signatures"), settings, seed),
         notes=notes,
         left_out=_left_out(cohort, burden, related or None),

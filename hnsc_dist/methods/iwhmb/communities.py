@@ -37,6 +37,10 @@ class Communities:
     def members(self, number: int) -> pd.Index:
         return self.genes.index[self.genes["community"] == number]
 
+    @property
+    def by_name(self) -> dict[str, pd.Index]:
+        return {f"community {number}": self.members(number) for number in self.modules}
+
 
 def _modularity(graph: nx.Graph, labels: np.ndarray) -> float:
     return float(nx.community.modularity(graph, [np.flatnonzero(labels == label).tolist() for label in set(labels)]))

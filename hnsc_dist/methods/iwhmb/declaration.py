@@ -7,7 +7,7 @@ METHOD = Method(
     title="IWHMB",
     settings=Settings,
     run=run,
-    reads=Reads(layers=("expression", "mutations", "copy_number"), other_cohorts=True),
+    reads=Reads(layers=("expression", "mutations", "copy_number"), other_cohorts=True, cell_lines=True),
     check=check,
     effort=3,
     numbers_groups=True,

@@ -16,12 +16,16 @@ from hnsc_dist.methods.iwhmb.associations import HPV
 from hnsc_dist.methods.iwhmb.bridges import Bridges
 from hnsc_dist.methods.iwhmb.burden import Burden
 from hnsc_dist.methods.iwhmb.communities import Communities
+from hnsc_dist.methods.iwhmb.dependency import Dependency
+from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
+from hnsc_dist.methods.iwhmb.preservation import HERE
 from hnsc_dist.methods.iwhmb.related import CONFIRMING_R, Related
 from hnsc_dist.methods.iwhmb.response import Responses
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.stats.subtypes import Subtypes
 
 FEW_GENES = 3
+BRIDGE_GENES = "bridge genes"
 _STILL_FOLLOWS = 0.3
 
 
@@ -32,15 +36,53 @@ class Programs:
     communities: Communities
     associations: pd.DataFrame
     enrichment: pd.DataFrame
+    """Of each community, and of the bridge genes."""
+    preservation: pd.DataFrame | Skipped
     bridges: Bridges | Skipped
+    networks: pd.DataFrame | Skipped
+    bridge_survival: pd.DataFrame | Skipped
 
-    def findings(self, settings: Settings) -> Iterator[Finding]:
+    def _preservation_findings(self, fdr: float) -> Iterator[Finding]:
+        if isinstance(self.preservation, Skipped):
+            return
+        elsewhere = self.preservation[self.preservation["cohort"] != HERE]
+        clauses = (
+            f"community {number} in {(rows['q'] <= fdr).sum()} of {len(rows)} "
+            f"(stability {rows['stability'].median():.2f})"
+            for number, rows in elsewhere.groupby("community")
+        )
+        yield Finding(
+            f"In other cohorts, a community's genes go together more than random genes do (q <= {fdr}) for "
+            f"{listing(clauses, 10)}. Stability is the correlation of the genes' correlations there with those here."
+        )
+
+    def _bridge_findings(self, fdr: float, endpoint: str) -> Iterator[Finding]:
+        if not isinstance(self.networks, Skipped):
+            pathways, edges = self.networks["pathway"].unique(), self.networks[self.networks["support"] >= SUPPORTED]
+            pairs = len(edges.drop_duplicates(["gene_a", "gene_b"]))
+            yield Finding(
+                f"Within {counted(len(pathways), 'pathway')} rich in bridge genes ({listing(pathways, 2)}), "
+                f"{counted(pairs, 'pair')} of them are linked in at least {SUPPORTED:.0%} of resampled Bayesian "
+                "networks. A link is a shared pattern of expression, not a cause."
+            )
+        if not isinstance(fits := self.bridge_survival, Skipped):
+            found = fits[fits["q"] <= fdr]
+            named = (
+                f"{row.gene} by {row.layer.replace('_', ' ')} ({row.hazard_ratio:.2f})" for row in found.itertuples()
+            )
+            yield Finding(
+                f"Of {counted(len(fits), 'Cox model')} of one bridge gene in one layer, {len(found) or 'none'} go with "
+                f"{endpoint} (q <= {fdr}){'; with hazard ratios, ' + listing(named, 4) if len(found) else ''}."
+            )
+
+    def findings(self, settings: Settings, endpoint: str) -> Iterator[Finding]:
         sizes = self.communities.genes["community"].value_counts()
         ours, louvain = self.communities.quality["modularity"]
         yield Finding(
             f"The related genes' network has {counted(len(sizes), 'community', 'communities')} ({listing(sizes, 10)} "
             f"genes), with a modularity of {ours:.2f}; Louvain's method reaches {louvain:.2f}."
         )
+        yield from self._preservation_findings(settings.fdr)
         if isinstance(found := self.bridges, Skipped):
             yield Finding(f"There are no bridge genes: {found}.")
             return
@@ -51,20 +93,27 @@ class Programs:
             f"{checked or 'None'} of them beat those seeds (q <= {settings.fdr}). "
             f"Bridge genes: {listing(found.names, 8) or 'none'}."
         )
+        yield from self._bridge_findings(settings.fdr, endpoint)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {
             "communities": self.communities.genes.reset_index(),
             "community_quality": self.communities.quality,
             "community_drivers": self.communities.drivers,
-            "community_enrichment": self.enrichment,
+            "community_enrichment": self.enrichment[self.enrichment["of"] != BRIDGE_GENES],
             "module_scores": self.communities.modules.add_prefix("community ").rename_axis("patient").reset_index(),
             "module_associations": self.associations,
         }
         if isinstance(self.bridges, Bridges):
             tables["bridge_genes"], tables["driver_sets"] = self.bridges.overlap.reset_index(), self.bridges.driver_sets
             tables["immune_correlates"] = pd.DataFrame({"gene": self.bridges.immune})
-        return tables
+            tables["bridge_enrichment"] = self.enrichment[self.enrichment["of"] == BRIDGE_GENES].drop(columns="of")
+        further = {
+            "community_preservation": self.preservation,
+            "pathway_networks": self.networks,
+            "bridge_survival": self.bridge_survival,
+        }
+        return tables | {name: table for name, table in further.items() if not isinstance(table, Skipped)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,6 +136,7 @@ class IwhmbResult(Result):
     tumor_scores: pd.DataFrame
     related: Related | Skipped
     programs: Programs | Skipped
+    dependency: Dependency | Skipped
     responses: Responses
     notes: list[str]
     left_out: pd.DataFrame
@@ -95,6 +145,15 @@ class IwhmbResult(Result):
     def scores(self) -> pd.DataFrame:
         """Patient by gene set."""
         return self.burden.iwhmb
+
+    @property
+    def community_genes(self) -> dict[str, list[str]]:
+        """Each community's genes, by its name. That from which the walk started comes first."""
+        if isinstance(self.programs, Skipped):
+            return {}
+        genes = {name: members.tolist() for name, members in self.programs.communities.by_name.items()}
+        first = f"community {self.programs.bridges.community if self.programs.bridges else 1}"
+        return {first: genes[first]} | genes
 
     @property
     def patients(self) -> pd.DataFrame:
@@ -176,7 +235,7 @@ class IwhmbResult(Result):
                 f"chance (p = {format_p(evidence['p'])})."
             )
         if isinstance(self.programs, Programs):
-            yield from self.programs.findings(self.settings)
+            yield from self.programs.findings(self.settings, endpoint_title(self.endpoint))
         else:
             yield Finding(f"There are no communities or bridge genes: {self.programs}.")
 
@@ -195,7 +254,14 @@ class IwhmbResult(Result):
 
     @property
     def findings(self) -> list[Finding]:
-        parts = self._hpv_findings(), self.survival_findings(), self._related_findings(), self._response_findings()
+        needed = self.dependency.findings(self.settings.fdr) if self.dependency else ()
+        parts = (
+            self._hpv_findings(),
+            self.survival_findings(),
+            self._related_findings(),
+            needed,
+            self._response_findings(),
+        )
         return [self._scores_finding(), *(finding for part in parts for finding in part), *map(Finding, self.notes)]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -208,6 +274,9 @@ class IwhmbResult(Result):
             tables["related_genes"] = self.related.genes.sort_values("r", ascending=False, kind="stable").reset_index()
         if isinstance(self.programs, Programs):
             tables |= self.programs.tables()
+        if self.dependency:
+            tables["dependency"] = self.dependency.genes
+            tables |= {"dependency_sets": self.dependency.sets} if len(self.dependency.sets) else {}
         if len(self.responses.table):
             tables["response"] = self.responses.table
         return tables | {"left_out": self.left_out}

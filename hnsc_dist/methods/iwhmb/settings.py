@@ -31,6 +31,9 @@ class Settings(MethodSettings):
     check_bridges: bool = Field(
         default=True, description="keep only bridge genes that beat degree-matched random seeds"
     )
+    bootstraps: int = Field(
+        default=100, ge=20, le=10_000, description="resamples behind each edge of a pathway's network"
+    )
     random_sets: int = Field(default=39, ge=19, le=1000, description="random gene sets beside the bridge genes")
     repeats: int = Field(default=2, ge=1, le=100, description="repeats of the five outer folds of response prediction")
 

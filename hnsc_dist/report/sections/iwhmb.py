@@ -3,12 +3,15 @@ from functools import partial
 
 import pandas as pd
 
+from hnsc_dist.errors import Skipped
 from hnsc_dist.methods.iwhmb import IwhmbResult
+from hnsc_dist.methods.iwhmb.dependency import Dependency
+from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
 from hnsc_dist.methods.iwhmb.related import PAPER_R
 from hnsc_dist.methods.iwhmb.response import BRIDGE, PUBLISHED, Responses
-from hnsc_dist.methods.iwhmb.result import Programs
+from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, Programs
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
-from hnsc_dist.report.figures import evidence, heatmaps
+from hnsc_dist.report.figures import evidence, gene_context, heatmaps
 from hnsc_dist.report.sections.groups import (
     description_blocks,
     enrichment_blocks,
@@ -17,7 +20,7 @@ from hnsc_dist.report.sections.groups import (
     tracks,
 )
 
-_SETS_DRAWN = 50
+_SETS_DRAWN, _NETWORKS_DRAWN = 50, 4
 
 
 def _associations(table: pd.DataFrame, what: str, fdr: float) -> Iterator[Block]:
@@ -43,8 +46,15 @@ def _programs(programs: Programs, fdr: float) -> Iterator[Block]:
     draw = partial(heatmaps.labeled_heatmap, shown, label="Partial correlation", limits=(-0.6, 0.6), numbers=".2f")
     caption = "The gene sets that drive each community. Descriptive: its genes were chosen for following the scores."
     yield Picture("community_drivers", caption, draw)
-    yield from enrichment_blocks(programs.enrichment.rename(columns={"of": "community"}), "each community's genes")
+    enrichment = programs.enrichment[programs.enrichment["of"] != BRIDGE_GENES]
+    yield from enrichment_blocks(enrichment.rename(columns={"of": "community"}), "each community's genes")
     yield from _associations(programs.associations, "module scores", fdr)
+    if not isinstance(programs.preservation, Skipped):
+        caption = (
+            "Each community in each cohort: the variation of its genes (cv), their mean correlation beside that of "
+            "random genes, and how alike their correlations are to those here (stability)."
+        )
+        yield Table(caption, programs.preservation.drop(columns="p"))
     if bridges := programs.bridges:
         yield Table(
             "Genes near the top of both walks, against degree-matched seeds.", bridges.overlap.reset_index(), 10
@@ -52,6 +62,52 @@ def _programs(programs: Programs, fdr: float) -> Iterator[Block]:
         yield Table(
             "Driver gene sets: they drive the community, and are rich in bridge genes.", bridges.driver_sets, 10
         )
+        if len(bridges.names):
+            yield from _networks(programs.networks)
+            yield from _bridge_survival(programs.bridge_survival, fdr)
+
+
+def _networks(edges: pd.DataFrame | Skipped) -> Iterator[Block]:
+    if isinstance(edges, Skipped):
+        yield Text(f"There are no networks of bridge genes: {edges}.")
+        return
+    networks, seen = dict[str, pd.DataFrame](), set[str]()
+    for name, supported in edges[edges["support"] >= SUPPORTED].groupby("pathway", sort=False):
+        # Pathways overlap, and one with next to no new gene would repeat a picture.
+        genes = {*supported["gene_a"], *supported["gene_b"]}
+        if len(genes - seen) > 1 and len(networks) < _NETWORKS_DRAWN:
+            networks[name], seen = supported, seen | genes
+    if networks:
+        caption = (
+            f"Bridge genes in the pathways that are rich in them. A line is an edge of at least {SUPPORTED:.0%} of the "
+            "bootstrapped Bayesian networks, wider for more; orange genes rise together, blue ones oppose each other. "
+            "There are no arrows, since expression across tumors cannot say which gene acts on which."
+        )
+        yield Picture("pathway_networks", caption, partial(gene_context.pathway_networks, networks))
+
+
+def _bridge_survival(fits: pd.DataFrame | Skipped, fdr: float) -> Iterator[Block]:
+    if isinstance(fits, Skipped):
+        yield Text(f"There are no Cox models of the bridge genes: {fits}.")
+    elif len(finite := fits.dropna(subset="hazard_ratio")):
+        caption = (
+            "The bridge genes with the smallest p in each layer, with 95% intervals: per standard deviation of "
+            f"expression, per step of copy number, and of carriers of a mutation. Only those marked pass q <= {fdr}."
+        )
+        yield Picture("bridge_survival", caption, partial(gene_context.hazards_by_layer, finite, fdr))
+
+
+def _dependency(found: Dependency) -> Iterator[Block]:
+    yield Heading("Cell lines")
+    caption = f"The genes that {found.lineage} lines need, beside other lines. Selective genes are orange."
+    yield Picture("dependency", caption, partial(gene_context.dependency, found.genes, found.sets, found.lineage))
+    caption = (
+        "Each set's need in the lineage, and its excess over other lines, against random genes of like expression and "
+        "with as many interactions. The paper's p is against all screened genes."
+    )
+    yield Table(caption, found.sets)
+    selective = found.genes[found.genes["selective"]].drop(columns=["selective", "p"])
+    yield Table("The selective genes, with the share of lines that need each.", selective.head(500), 10)
 
 
 def _responses(responses: Responses) -> Iterator[Block]:
@@ -94,5 +150,7 @@ def blocks(result: IwhmbResult) -> Iterator[Block]:
         yield Table("The related genes.", related.genes.loc[related.names].drop(columns="related").reset_index(), 8)
     if isinstance(result.programs, Programs):
         yield from _programs(result.programs, result.settings.fdr)
+    if result.dependency:
+        yield from _dependency(result.dependency)
     yield from _responses(result.responses)
     yield left_out_table(result)
