@@ -12,12 +12,14 @@ from hnsc_dist.datasets import alterations, profiles
 from hnsc_dist.datasets.catalogue import CANCERS
 from hnsc_dist.datasets.genome import MIN_GENES, Genome, gene_sets, knowledge_tables, plant_genome
 from hnsc_dist.datasets.patients import Patients, clinical_table, plant_patients
+from hnsc_dist.datasets.single_cell import write_single_cells
 from hnsc_dist.engine import batches, random_stream
 from hnsc_dist.engine.progress import progress_bar
 from hnsc_dist.errors import UserError, listing
 from hnsc_dist.storage import Folder, Uri
 
 MAX_TUMORS, MAX_GENES = 55_000, 250_000
+MIN_CELLS, MAX_CELLS, MAX_GENES_OF_CELLS = 100, 200_000, 60_000
 _FIRST_LINE = "# A simulated study. No real patient is in it.\n"
 _WRITTEN = "truth/checksums.txt"
 _CELLS_A_BLOCK = 4_000_000
@@ -94,7 +96,7 @@ def _write_knowledge(folder: Path, genome: Genome, rng: np.random.Generator) -> 
     return {file.stem: f"{folder.name}/{file.name}" for file in sorted(folder.iterdir())}
 
 
-def _write_study(folder: Path, tumors: int, genes: int, cancers: int, seed: int, null: bool) -> None:
+def _write_study(folder: Path, tumors: int, genes: int, cancers: int, cells: int, seed: int, null: bool) -> None:
     def stream(part: str) -> np.random.Generator:
         return random_stream(seed, f"simulate {part}")
 
@@ -142,6 +144,8 @@ def _write_study(folder: Path, tumors: int, genes: int, cancers: int, seed: int,
         "mutations": "mutations.maf",
         "knowledge": _write_knowledge(folder / "knowledge", genome, stream("knowledge")),
     }
+    if cells:
+        study |= write_single_cells(folder, genome, cells, null, stream("single cells"))
     (folder / "study.yaml").write_text(_FIRST_LINE + yaml.safe_dump(study, sort_keys=False))
 
 
@@ -164,7 +168,14 @@ def _replace_unedited(built: Folder, target: Folder) -> None:
 
 
 def simulate(
-    folder: Uri, *, tumors: int = 400, genes: int = 2000, cancers: int = 1, seed: int = 0, null: bool = False
+    folder: Uri,
+    *,
+    tumors: int = 400,
+    genes: int = 2000,
+    cancers: int = 1,
+    cells: int = 0,
+    seed: int = 0,
+    null: bool = False,
 ) -> Path:
     """Write a simulated study: ordinary input files, ``study.yaml``, and what was planted, in ``truth/``.
 
@@ -174,10 +185,12 @@ def simulate(
         A local folder: new, empty, or that of an earlier simulation whose files have not been edited.
     tumors, genes, cancers
         How many of each.
+    cells
+        Add so many single cells, with T-cell receptors, and a screen of cell lines. The tumors stay as they are.
     seed
         Of every random draw.
     null
-        Keep the structure, but unlink survival from everything, and alterations from expression.
+        Keep the structure, but unlink survival from everything, alterations from expression, and cells from response.
 
     Returns
     -------
@@ -192,7 +205,8 @@ def simulate(
     limits = {
         "cancers": (cancers, 1, len(CANCERS)),
         "tumors": (tumors, 10 * cancers, MAX_TUMORS),
-        "genes": (genes, MIN_GENES, MAX_GENES),
+        "genes": (genes, MIN_GENES, MAX_GENES_OF_CELLS if cells else MAX_GENES),
+        "cells": (cells, MIN_CELLS if cells else 0, MAX_CELLS),
     }
     for name, (given, least, most) in {**limits, "seed": (seed, 0, 2**63)}.items():
         if not least <= given <= most:
@@ -204,6 +218,6 @@ def simulate(
     if target.names() and not (study.read_if_there() or b"").startswith(_FIRST_LINE.encode()):
         raise UserError(f"{folder} holds files that are not a simulated study. Choose a new or empty folder.")
     with target.scratch() as scratch:
-        _write_study(scratch, tumors, genes, cancers, seed, null)
+        _write_study(scratch, tumors, genes, cancers, cells, seed, null)
         _replace_unedited(Folder(scratch), target)
     return Path(folder, "study.yaml")
