@@ -111,7 +111,11 @@ def read_knowledge(knowledge: Knowledge, resolve: GeneNames, ledger: Ledger) -> 
     tables = {}
     for key, read in readers.items():
         if paths := getattr(knowledge, key):
-            tables[key] = _resolved(pd.concat([read(path) for path in paths], ignore_index=True), resolve)
+            given = pd.concat([read(path) for path in paths], ignore_index=True)
+            tables[key] = _resolved(given.copy(), resolve)
+            if "set" in given:
+                emptied = pd.Index(given["set"].unique()).difference(tables[key]["set"].unique())
+                ledger.record("knowledge", "gene set", emptied, "dropped", "it names no gene")
     if knowledge.regulons and len(repressed := _repressed(knowledge.regulons)):
         tables["repressions"] = _resolved(repressed, resolve)
     return tables
