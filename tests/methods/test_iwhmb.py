@@ -119,11 +119,12 @@ def test_null_data_give_no_related_gene_where_the_papers_cut_passes_many(tmp_pat
 
 def test_a_set_that_predicts_response_beats_random_sets_and_one_that_does_not_is_near_a_half(large):
     modules, settings = large.truth("immune_modules"), hd.iwhmb.Settings(random_sets=19, repeats=1)
-    signatures = modules[modules["module"] == 4].assign(set="unrelated")
+    signatures = modules[modules["module"] == 4].assign(set="unrelated", weight=np.nan)
     bridges = pd.Index(modules["gene"][modules["module"] == 1][:5])
     responses = predict_response({"one": large.cohort}, bridges, signatures, settings, 0)
     row = responses.summary.set_index("layer").loc["expression"]
-    assert row["bridge_genes"] > 0.65 and row["random_sets"] < 0.6 and abs(row["published"] - 0.5) < 0.07
+    assert row["bridge_genes"] > 0.65 and row["random_sets"] < 0.6
+    assert abs(responses.table.query("kind == 'published' and layer == 'expression'")["auc"].item() - 0.5) < 0.1
 
 
 def test_deconvolution_stemness_and_exposures_recover_what_was_mixed():

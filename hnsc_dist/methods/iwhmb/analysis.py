@@ -8,6 +8,7 @@ from pydantic import Field, InstanceOf
 
 from hnsc_dist.annotation.describe import Describer, enriched_sets
 from hnsc_dist.annotation.lookalikes import Suspect
+from hnsc_dist.annotation.treated import treated_cohorts
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.result import genes_left_out, patients_left_out
@@ -26,6 +27,7 @@ from hnsc_dist.methods.iwhmb.related import Related, confirmed, related_genes
 from hnsc_dist.methods.iwhmb.response import predict_response
 from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, IwhmbResult, Programs
 from hnsc_dist.methods.iwhmb.settings import Settings
+from hnsc_dist.methods.iwhmb.total_burden import against_outcomes
 from hnsc_dist.stats.networks import Network
 from hnsc_dist.stats.subtypes import Subtypes, find_subtypes
 
@@ -196,11 +198,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         related if isinstance(related, Skipped) else attempt(_programs, cohort, others, related, burden, settings, seed)
     )
     bridges = programs.bridges.names if programs and programs.bridges else pd.Index([])
-    treated = {
-        name: patients
-        for name, patients in {"this cohort": cohort, **others}.items()
-        if "response" in patients.clinical.dropna(axis=1, how="all")
-    }
+    treated = treated_cohorts(cohort, others)
     return IwhmbResult(
         settings=settings,
         burden=burden,
@@ -220,6 +218,7 @@ def run(cohort: Cohort, options: Options) -> IwhmbResult:
         programs=programs,
         dependency=attempt(_dependency, cohort, related, programs, options),
         responses=predict_response(treated, bridges, cohort.knowledge("signatures"), settings, seed),
+        total_burden=against_outcomes(cohort, others),
         notes=notes,
         left_out=_left_out(cohort, burden, related or None),
     )

@@ -6,12 +6,12 @@ import pandas as pd
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.stats.accuracy import Z95
 from hnsc_dist.stats.fdr import q_values
 from hnsc_dist.stats.screens import cox_screen
 from hnsc_dist.stats.survival import MIN_EVENTS
 
 _LEAST_ALTERED = 5
-_Z_95 = 1.96
 
 
 def _calls(cohort: Cohort, layer: str, genes: pd.Index) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def bridge_survival(cohort: Cohort, genes: pd.Index, z: pd.DataFrame) -> pd.Data
     if not tables:
         raise Unsupported(f"they need {MIN_EVENTS} events among the patients of a layer that has bridge genes")
     fits = pd.concat(tables, names=["layer", "gene"])
-    ends = {"hazard_ratio": 0, "low": -_Z_95, "high": _Z_95}
+    ends = {"hazard_ratio": 0, "low": -Z95, "high": Z95}
     ratios = pd.DataFrame({name: np.exp(fits["coef"] + steps * fits["se"]) for name, steps in ends.items()})
     table = ratios.assign(
         patients=fits["patients"], p=fits["p"], q=q_values(fits["p"]), status=fits["status"].astype(str)

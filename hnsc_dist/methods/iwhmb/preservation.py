@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.annotation.treated import THIS_COHORT
 from hnsc_dist.contracts import layers
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.engine import random_stream
@@ -15,7 +16,6 @@ from hnsc_dist.methods.iwhmb.related import Related
 from hnsc_dist.stats.association import unit_columns
 from hnsc_dist.stats.fdr import empirical_p, q_values
 
-HERE = "this cohort"
 _LEAST_TUMORS = 20
 _OTHER_GENES, _RANDOM_SETS = 500, 999
 _MOST_COMPARED = 300
@@ -75,14 +75,14 @@ def preservation(
     rng, unrelated, rows = random_stream(seed, "preservation"), related.genes.index.difference(related.names), []
     own = layers.standardized(layers.load(cohort, "expression", communities.genes.index))
     here = pd.DataFrame(unit_columns(own.to_numpy()), columns=own.columns)
-    for name, patients in {HERE: cohort, **usable}.items():
+    for name, patients in {THIS_COHORT: cohort, **usable}.items():
         compared = rng.permutation(unrelated.intersection(patients.features("expression")))[:_OTHER_GENES]
         values = layers.load(patients, "expression", [*communities.genes.index, *compared], detected=layers.DETECTED)
         if values.shape[1]:
             is_z = layers.scale_of(patients, "expression") == "zscore"
             rows += [{"cohort": name, **row} for row in _in_cohort(values, is_z, here, communities, rng)]
-    if all(row["cohort"] == HERE for row in rows):
+    if all(row["cohort"] == THIS_COHORT for row in rows):
         raise Unsupported(f"no other cohort measures {MIN_COMMUNITY} genes of a community")
     table = pd.DataFrame(rows)
-    table.loc[table["cohort"] == HERE, ["stability", "p"]] = np.nan
+    table.loc[table["cohort"] == THIS_COHORT, ["stability", "p"]] = np.nan
     return table.assign(q=q_values(table["p"]))

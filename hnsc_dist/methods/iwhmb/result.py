@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.annotation.describe import Description
+from hnsc_dist.annotation.treated import THIS_COHORT
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, explained_groups, format_p, groups_sentence
 from hnsc_dist.cube.schema import endpoint_title
@@ -18,10 +19,10 @@ from hnsc_dist.methods.iwhmb.burden import Burden
 from hnsc_dist.methods.iwhmb.communities import Communities
 from hnsc_dist.methods.iwhmb.dependency import Dependency
 from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
-from hnsc_dist.methods.iwhmb.preservation import HERE
 from hnsc_dist.methods.iwhmb.related import CONFIRMING_R, Related
 from hnsc_dist.methods.iwhmb.response import Responses
 from hnsc_dist.methods.iwhmb.settings import Settings
+from hnsc_dist.methods.iwhmb.total_burden import TotalBurden
 from hnsc_dist.stats.subtypes import Subtypes
 
 FEW_GENES = 3
@@ -45,7 +46,7 @@ class Programs:
     def _preservation_findings(self, fdr: float) -> Iterator[Finding]:
         if isinstance(self.preservation, Skipped):
             return
-        elsewhere = self.preservation[self.preservation["cohort"] != HERE]
+        elsewhere = self.preservation[self.preservation["cohort"] != THIS_COHORT]
         clauses = (
             f"community {number} in {(rows['q'] <= fdr).sum()} of {len(rows)} "
             f"(stability {rows['stability'].median():.2f})"
@@ -138,6 +139,7 @@ class IwhmbResult(Result):
     programs: Programs | Skipped
     dependency: Dependency | Skipped
     responses: Responses
+    total_burden: TotalBurden
     notes: list[str]
     left_out: pd.DataFrame
 
@@ -244,11 +246,10 @@ class IwhmbResult(Result):
         for row in summary.itertuples():
             p = min(row.p * len(summary), 1)
             verdict = "better" if p <= ALPHA else "no better"
-            published = f"; published signatures reach {row.published:.2f}" if pd.notna(row.published) else ""
             yield Finding(
                 f"By their {row.layer}, the bridge genes predict response {verdict} than random genes: a mean "
                 f"held-out AUC of {row.bridge_genes:.2f} in {counted(row.cohorts, 'cohort')}, against "
-                f"{row.random_sets:.2f}{published}. The paper reports 0.75.",
+                f"{row.random_sets:.2f}. The paper reports 0.75.",
                 p,
             )
 
@@ -261,6 +262,7 @@ class IwhmbResult(Result):
             self._related_findings(),
             needed,
             self._response_findings(),
+            self.total_burden.findings(),
         )
         return [self._scores_finding(), *(finding for part in parts for finding in part), *map(Finding, self.notes)]
 
@@ -279,7 +281,7 @@ class IwhmbResult(Result):
             tables |= {"dependency_sets": self.dependency.sets} if len(self.dependency.sets) else {}
         if len(self.responses.table):
             tables["response"] = self.responses.table
-        return tables | {"left_out": self.left_out}
+        return tables | self.total_burden.tables() | {"left_out": self.left_out}
 
     def arrays(self) -> dict[str, xr.Dataset]:
         arrays = {} if isinstance(self.subtypes, Skipped) else {"consensus": self.subtypes.stored}

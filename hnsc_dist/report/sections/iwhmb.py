@@ -8,7 +8,7 @@ from hnsc_dist.methods.iwhmb import IwhmbResult
 from hnsc_dist.methods.iwhmb.dependency import Dependency
 from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
 from hnsc_dist.methods.iwhmb.related import PAPER_R
-from hnsc_dist.methods.iwhmb.response import BRIDGE, PUBLISHED, Responses
+from hnsc_dist.methods.iwhmb.response import BRIDGE, Responses
 from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, Programs
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
 from hnsc_dist.report.figures import evidence, gene_context, heatmaps
@@ -21,6 +21,10 @@ from hnsc_dist.report.sections.groups import (
 )
 
 _SETS_DRAWN, _NETWORKS_DRAWN = 50, 4
+_BURDEN_CAPTIONS = {
+    "burden_response": "Total mutation burden against response.",
+    "burden_survival": "Total mutation burden against survival: hazard ratios per doubling, beside the covariates.",
+}
 
 
 def _associations(table: pd.DataFrame, what: str, fdr: float) -> Iterator[Block]:
@@ -115,14 +119,11 @@ def _responses(responses: Responses) -> Iterator[Block]:
     if len(table) or responses.unsupported:
         yield Heading("Response to checkpoint inhibitors")
     if len(table):
-        caption = "Lasso logistic regression under nested cross-validation. Every set of a row shares the folds."
+        caption = "The bridge genes and random sets, by lasso on shared folds; published signatures as published."
         yield Picture("response", caption, partial(evidence.aucs, table, BRIDGE))
         yield Table(
             "The bridge genes in each cohort.", table[table["kind"] == BRIDGE].drop(columns=["kind", "signature"])
         )
-        published = table[(table["kind"] == PUBLISHED) & (table["layer"] == "expression")].groupby("signature")["auc"]
-        best = published.agg(mean_auc="mean", cohorts="size").sort_values(["cohorts", "mean_auc"], ascending=False)
-        yield Table("Published signatures on expression. The best of many is optimistic.", best.reset_index(), 5)
     for place, reason in responses.unsupported.items():
         yield Text(f"Not tested in {place}: {reason}.")
 
@@ -153,4 +154,5 @@ def blocks(result: IwhmbResult) -> Iterator[Block]:
     if result.dependency:
         yield from _dependency(result.dependency)
     yield from _responses(result.responses)
+    yield from (Table(_BURDEN_CAPTIONS[name], table) for name, table in result.total_burden.tables().items())
     yield left_out_table(result)
