@@ -20,6 +20,7 @@ NAMES = (
     "propagation",
     "borrowing",
     "signatures",
+    "cells",
     "calibration",
     "whole",
     "large",

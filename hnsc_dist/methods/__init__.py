@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 # In the order of the report.
-__all__ = ["subtypes", "tci", "casp", "iwhmb", "autoencoder", "gene_pairs", "signatures", "combined"]  # noqa: RUF022
+__all__ = ["subtypes", "tci", "casp", "iwhmb", "cells", "autoencoder", "gene_pairs", "signatures", "combined"]  # noqa: RUF022
 
 if TYPE_CHECKING:
     # So that an editor completes ``hd.<name>``.
-    from hnsc_dist.methods import autoencoder, casp, combined, gene_pairs, iwhmb, signatures, subtypes, tci
+    from hnsc_dist.methods import autoencoder, casp, cells, combined, gene_pairs, iwhmb, signatures, subtypes, tci
