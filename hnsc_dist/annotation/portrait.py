@@ -49,7 +49,7 @@ class Portrait:
 
 
 def _share(count: int, total: int) -> str:
-    return f"{count:,} ({count / total:.0%})"
+    return f"{count:,} ({count / total:.1%})"
 
 
 def _described(values: pd.Series) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it runs, so that help is instant."""
 
+import gc
 import logging
 import os
 import signal
@@ -244,6 +245,8 @@ def _stop(number: int, _: Any) -> None:
 
 
 def main() -> None:
+    # With the libraries loaded, each full collection takes a quarter of a second, and by default they are frequent.
+    gc.set_threshold(50_000, 20, 100)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

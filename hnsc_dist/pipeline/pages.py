@@ -83,13 +83,19 @@ class _Chapters:
         method, made = record.place.method, record.depends_on
         title = self._contents.titles.get(method, method)
         blocks = self._blocks(record.place._replace(kind=Kind.FIGURES)) if record.status == Status.DONE else []
-        told: Stored = next((block for block in blocks if block["type"] == "procedure"), {"text": "", "references": []})
-        release = made.get("code", __version__).partition("+")[0]
+        about: Stored = next((block for block in blocks if block["type"] == "method"), {})
         procedure = Procedure(
-            title, made.get("settings", {}), release, made.get("seed"), told["text"], told["references"]
+            title=title,
+            settings=made.get("settings", {}),
+            release=made.get("code", __version__).partition("+")[0],
+            seed=made.get("seed"),
+            text=about.get("procedure", ""),
+            references=about.get("references", []),
         )
         findings = self.findings[self._analysis_of_row == step]
-        return Part(method, title, record.status, findings, blocks, self._note(record), procedure)
+        return Part(
+            method, title, about.get("question", ""), record.status, findings, blocks, self._note(record), procedure
+        )
 
     def of(self, scope: str) -> Chapter:
         described = self._drawn.get(Place(Kind.COHORT, scope))

@@ -19,7 +19,7 @@ from hnsc_dist.pipeline.steps import StepStore
 from hnsc_dist.report.blocks import Block, Picture, Stored, record_blocks
 from hnsc_dist.report.cohort import portrait_blocks
 from hnsc_dist.report.comparison import comparison_blocks
-from hnsc_dist.report.sections import blocks_of, procedure_of
+from hnsc_dist.report.sections import about_method, blocks_of
 from hnsc_dist.report.wording import model_titles
 from hnsc_dist.stats.roles import Role
 
@@ -84,9 +84,8 @@ def draw_portrait(record: Record, store: StepStore, exports: Sequence[str]) -> O
 
 
 def draw_figures(analysis: Record, store: StepStore, exports: Sequence[str]) -> Output:
-    text, references = procedure_of(analysis.section, analysis.depends_on.get("settings", {}))
-    procedure = {"type": "procedure", "text": text, "references": references}
-    return _drawn(blocks_of(stored_result(store, analysis)), analysis.place, exports, procedure)
+    about = about_method(analysis.section, analysis.depends_on.get("settings", {}))
+    return _drawn(blocks_of(stored_result(store, analysis)), analysis.place, exports, about)
 
 
 class Comparison:

@@ -25,6 +25,7 @@ class Part:
 
     method: str
     title: str
+    question: str
     status: str
     findings: pd.DataFrame
     """`claim`, `p`, `q` and `p_paper`. Without a result, one row that says why."""
@@ -117,9 +118,9 @@ def summary(chapter: Chapter, predicted: bool) -> Stored:
 
 def _finding(claim: str, p: float, q: float) -> Stored:
     if q <= ALPHA:
-        verdict = f"Holds after correction (q = {format_p(q)})."
+        verdict = f"Unlikely to be chance (q = {format_p(q)})."
     else:
-        verdict = f"Does not hold once all tests are allowed for (q = {format_p(q)})." if p <= ALPHA else ""
+        verdict = f"May be chance, given the number of tests (q = {format_p(q)})." if p <= ALPHA else ""
     return {"claim": claim, "holds": bool(q <= ALPHA), "verdict": verdict}
 
 
@@ -135,7 +136,8 @@ def _beside_the_paper(findings: pd.DataFrame) -> list[Stored]:
 def method_sections(chapter: Chapter) -> Iterator[Section]:
     for part in chapter.done:
         findings = [_finding(*row) for row in part.findings[["claim", "p", "q"]].to_numpy()]
-        blocks = [{"type": "note", "text": part.note}] * bool(part.note) + [{"type": "findings", "rows": findings}]
+        blocks: list[Stored] = [{"type": "note", "text": text} for text in (part.question, part.note) if text]
+        blocks.append({"type": "findings", "rows": findings})
         yield Section(part.method, part.title, blocks + part.blocks + _beside_the_paper(part.findings))
 
 

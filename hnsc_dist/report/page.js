@@ -46,7 +46,7 @@ for (const section of document.querySelectorAll("section")) {
       language: { search: "Filter:", lengthMenu: "_MENU_ rows", info: "Rows _START_ to _END_ of _TOTAL_" },
       columnDefs: [{ targets: ".number", type: "measure" }, { targets: "_all", type: "html-utf8" }],
       layout: {
-        topStart: element.tBodies[0].rows.length > Math.min(inView, 10) ? "search" : null,
+        topStart: element.tBodies[0].rows.length > Math.min(inView, 25) ? "search" : null,
         topEnd: isLong ? "pageLength" : null,
         bottomStart: isLong ? ["info", { buttons }] : { buttons },
         bottomEnd: isLong ? "paging" : null,
@@ -71,6 +71,8 @@ function markPlace() {
   const reached = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3;
   const current = contents.findLast(reached) ?? contents[0];
   for (const link of contents) link.ariaCurrent = link === current ? "location" : null;
+  // On a narrow screen the contents are one row, which scrolls.
+  current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
 }
 addEventListener("scroll", markPlace, { passive: true });
 markPlace();

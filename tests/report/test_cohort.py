@@ -59,7 +59,7 @@ def test_the_portrait_accounts_for_every_patient(two_cancers):
     assert found.facts.patients + sum(found.facts.left_out.values()) == clinical["patient"].nunique()
     assert any(reason.startswith("outside the subset") for reason in found.facts.left_out)
     table = found.characteristics.set_index(["characteristic", "level"])["value"]
-    assert table["HPV status", "negative"] == f"{len(cohort)} (100%)"
+    assert table["HPV status", "negative"] == f"{len(cohort)} (100.0%)"
     assert table["Age, years", "median (quartiles)"].startswith(f"{cohort.clinical['age'].median():g} (")
 
 

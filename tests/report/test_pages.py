@@ -48,7 +48,7 @@ def test_findings_are_corrected_across_methods_and_cancers(reported):
     marked = sum(page.read_text().count('<li class="holds">') for page in reported.glob("report/*.html"))
     assert marked == (tested["q"] <= 0.05).sum() > 0
     lost = _finding("It differs.", p=0.03, q=0.2)
-    assert not lost["holds"] and lost["verdict"].startswith("Does not hold")
+    assert not lost["holds"] and lost["verdict"].startswith("May be chance")
 
 
 def test_a_gain_that_is_one_of_many_is_not_called_better():

@@ -56,14 +56,14 @@ def accuracy(table: pd.DataFrame) -> Figure:
 
 
 def against_clinic(rows: pd.DataFrame, title: str) -> Figure:
-    """Held-out C by `label`, and as a cross the `clinical` model's in the same patients."""
+    """Held-out C by `label`, and as a bar the `clinical` model's in the same patients."""
     figure = Figure(figsize=(COLUMN, max(0.17 * len(rows) + 1.1, 2.4)))
     axes = figure.subplots()
     intervals(
         axes, rows["label"].map(lambda label: shorten(label, 22)), rows["c_index"], rows["low"], rows["high"], 0.5
     )
     if rows["clinical"].notna().any():
-        axes.plot(rows["clinical"], range(len(rows)), "x", color=PALETTE[1], markersize=5, label="clinical model")
+        axes.plot(rows["clinical"], range(len(rows)), "|", color="k", markersize=8, mew=1.5, label="clinical model")
     axes.set_xlabel("Harrell's C")
     figure.suptitle(title, fontsize=9)
     legend_below(figure, axes.get_legend_handles_labels()[0])

@@ -47,7 +47,9 @@ def kaplan_meier(survival: GroupSurvival, *, label: str = "Overall survival", te
     ticks = draw_curves(top, survival)
     top.set(xlabel="Years", ylabel=label)
     top.text(0.03, 0.04, test or f"Log-rank p = {format_p(survival.p)}", transform=top.transAxes)
-    top.legend(loc="upper right", ncols=1 + len(groups) // 5)
+    # Above the curves, which may run anywhere.
+    across = max(1, 36 // (6 + max(len(shorten(group, 20)) for group in groups)))
+    top.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=across, handlelength=1.2, borderaxespad=0)
     palette = colors(groups)
     for row, (group, curve) in enumerate(survival.curves.groupby("group")):
         for year, count in zip(ticks, _at_risk(curve, ticks), strict=True):

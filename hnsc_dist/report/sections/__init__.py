@@ -1,5 +1,6 @@
 """Each method's part of the report is the module of its name here. It has ``blocks(result)``, and may have:
 
+- ``QUESTION``, which tells a reader what the method is for;
 - ``procedure(settings)`` and ``REFERENCES``, for the methods paragraph;
 - ``about_gene(tables, gene)`` and ``about_patient(tables, patient)``, which yield the `Fact`s of ``explain``. They
   read the stored tables, which unlike a result open in every later release.
@@ -12,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from hnsc_dist.contracts.result import Result
-from hnsc_dist.report.blocks import Block
+from hnsc_dist.report.blocks import Block, Stored
 
 
 def section_module(section: str) -> str:
@@ -29,7 +30,11 @@ def blocks_of(result: Result) -> list[Block]:
     return list(section_named(result.section).blocks(result))
 
 
-def procedure_of(section: str, settings: Mapping[str, Any]) -> tuple[str, list[str]]:
+def about_method(section: str, settings: Mapping[str, Any]) -> Stored:
     module = section_named(section)
-    text = module.procedure(settings) if hasattr(module, "procedure") else ""
-    return text, list(getattr(module, "REFERENCES", ()))
+    return {
+        "type": "method",
+        "question": getattr(module, "QUESTION", ""),
+        "procedure": module.procedure(settings) if hasattr(module, "procedure") else "",
+        "references": list(getattr(module, "REFERENCES", ())),
+    }

@@ -13,6 +13,10 @@ from hnsc_dist.report.sections.groups import description_blocks, enrichment_bloc
 from hnsc_dist.report.sections.prognosis import forest_blocks, held_out_blocks, variant_blocks
 from hnsc_dist.report.wording import in_prose, layer_title
 
+QUESTION = (
+    "A neural network sums up each tumor's layers in 100 numbers, its nodes. Do those that go with outcome give two "
+    "classes of risk?"
+)
 REFERENCES = (
     "Deep learning-based model for predicting progression in patients with head and neck squamous cell carcinoma.",
 )

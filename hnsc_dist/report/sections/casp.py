@@ -9,6 +9,9 @@ from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import graphs, heatmaps
 from hnsc_dist.report.sections import groups
 
+QUESTION = (
+    "Does a branch of immune signaling split the patients by survival, and do their mutations split them further?"
+)
 REFERENCES = ("Immune signaling-based Cascade Propagation approach re-stratifies HNSCC patients. PMC6029246.",)
 _TITLES = {"edges": "interactions", "positive": "network-positive patients"}
 

@@ -11,6 +11,7 @@ from hnsc_dist.report.figures import prognosis
 from hnsc_dist.report.sections.groups import enrichment_blocks, left_out_table
 from hnsc_dist.report.sections.prognosis import forest_blocks, held_out_blocks, horizon_blocks
 
+QUESTION = "Do gene pairs of the immune system predict outcome? Such a signature carries over between platforms."
 REFERENCES = (
     "Zhang F, Liu Y, Yang Y, Yang K. Development and validation of a fourteen-innate immunity-related gene pairs "
     "signature for predicting prognosis head and neck squamous cell carcinoma. BMC Cancer 2020, 20:1015. "

@@ -143,7 +143,7 @@ def groups_answer(
     p = subtypes.p if p is None else p
     return Answer(
         Topic.GROUPS,
-        f"By {basis}, there are {subtypes.k} {kind}, of {named}",
+        f"By {basis}, there are {subtypes.k} {kind}: {named}",
         brief=f"{subtypes.k}, {subtypes.grade}",
         grade=subtypes.grade,
         rank=rank,

@@ -12,6 +12,7 @@ from hnsc_dist.report.figures.layers import layered_heatmap
 from hnsc_dist.report.sections.groups import description_blocks, groups_answer, left_out_table, subtype_blocks
 from hnsc_dist.report.wording import in_prose
 
+QUESTION = "Which groups of tumors do all layers together show, and are they really there?"
 _MOST_LABELS = 10
 
 
