@@ -81,7 +81,7 @@ def landscape(cohort: Cohort) -> Landscape | None:
         burden = pd.Series(np.nan, patients)
     if genes.empty:
         return None
-    mutated, copies = (table.reindex(index=patients, columns=genes).astype(float) for table in (mutated, copies))
+    mutated, copies = (table.reindex(columns=genes).reindex(patients).astype(float) for table in (mutated, copies))
     assayed, deep = mutated.notna() | copies.notna(), copies.where(copies.abs() == 2, 0).astype(np.int8)
     order = (((mutated == 1) | (deep != 0)).sum() / assayed.sum()).sort_values(ascending=False, kind="stable").index
     mutated = mutated[order]

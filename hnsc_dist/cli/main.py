@@ -74,7 +74,13 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Simulate a small study and run it."""
-    run(str(hd.simulate(Path(out, "study"), tumors=300, seed=seed)), out, ray=ray, workers=workers, seed=seed)
+    run(
+        str(hd.simulate(Path(out, "study"), tumors=300, cells=1200, seed=seed)),
+        out,
+        ray=ray,
+        workers=workers,
+        seed=seed,
+    )
 
 
 @app.command()
@@ -83,13 +89,14 @@ def simulate(
     tumors: Annotated[int, typer.Option(metavar="N")] = 400,
     genes: Annotated[int, typer.Option(metavar="G")] = 2000,
     cancers: Annotated[int, typer.Option(metavar="C")] = 1,
+    cells: Annotated[int, typer.Option(metavar="N", help="Add single cells, T-cell receptors and cell lines.")] = 0,
     seed: Seed = 0,
     null: Annotated[
         bool, typer.Option("--null", help="Unlink survival from everything, and alterations from expression.")
     ] = False,
 ) -> None:
     """Write ordinary input files, DIR/study.yaml, and the planted truth."""
-    typer.echo(hd.simulate(folder, tumors=tumors, genes=genes, cancers=cancers, seed=seed, null=null))
+    typer.echo(hd.simulate(folder, tumors=tumors, genes=genes, cancers=cancers, cells=cells, seed=seed, null=null))
 
 
 @app.command()

@@ -61,7 +61,7 @@ class _Chapters:
             for row in store.read_json(record, MODELS)
         ]
         self._models = (
-            corrected_gains(pd.DataFrame(models).astype({"clinical": float}))
+            corrected_gains(pd.DataFrame(models).astype({"clinical": float, "gain_low": float}))
             if models
             else pd.DataFrame(columns=["cancer"])
         )

@@ -31,7 +31,7 @@ class Coverage:
 def data_sentence(cancers: Mapping[str, Facts]) -> str:
     all_facts = list(cancers.values())
     first, patients = all_facts[0], sum(facts.patients for facts in all_facts)
-    layers = pd.DataFrame([facts.layers for facts in all_facts]).sum().astype(int)
+    layers = pd.DataFrame(sorted((facts.layers for facts in all_facts), key=len, reverse=True)).sum().astype(int)
     measured = in_prose(
         layer_title(name) + (f" ({count:,})" if count < patients else "") for name, count in layers.items()
     )
@@ -57,8 +57,8 @@ def _limits(cancers: Mapping[str, Facts], coverage: Coverage) -> Iterator[str]:
     if coverage.failed:
         yield f"{in_prose(coverage.failed)} failed"
     if panels := {name: facts.genes for name, facts in cancers.items() if 0 < facts.genes < _GENOME_WIDE}:
-        genes = f"{max(panels.values()):,} genes" + (" at most" if len(set(panels.values())) > 1 else "")
-        yield f"{where(list(panels))}expression covers only {genes}, so what happens in the others is missed"
+        genes = f"{'at most' if len(set(panels.values())) > 1 else 'only'} {max(panels.values()):,} genes"
+        yield f"{where(list(panels))}expression covers {genes}, so effects on other genes are missed"
     if lacking := [name for name, facts in cancers.items() if not facts.genes]:
         yield f"{where(lacking)}there is no expression data"
     if on_panels := sum(facts.on_panels for facts in cancers.values()):
@@ -85,14 +85,14 @@ def answer_sentence(answer: Answer, q: float | None) -> str:
     return f"{answer.text}; {answer.compared} {verdict} (q = {format_p(q)})."
 
 
-def groups_across_cancers(answers: Mapping[str, Answer], cancers: int) -> str:
+def groups_across_cancers(answers: Mapping[str, Answer]) -> str:
     distinct, continuum = (
         [name for name in answers if answers[name].grade == grade] for grade in (DISTINCT, CONTINUUM)
     )
     named = f" ({listing(distinct, 10)})" if distinct else ""
     return (
-        f"Of the {cancers} cancers, distinct subtypes are found in {len(distinct) or 'none'}{named}, and reproducible "
-        f"groups along a continuum in {len(continuum) or 'none'}."
+        f"Of the {counted(len(answers), 'cancer')} that could be clustered, distinct subtypes are found in "
+        f"{len(distinct) or 'none'}{named}, and reproducible groups along a continuum in {len(continuum) or 'none'}."
     )
 
 
@@ -119,9 +119,10 @@ def prediction_sentence(models: pd.DataFrame, covariates: str, where: str) -> st
     clinic = f"the clinical model ({covariates})" if covariates else "the clinical model"
     against = f"against {best['c_index'] - best['gain']:.2f}"
     if better.empty:
+        lost = ", a gain that does not survive correction for the number of models" if best["gain_low"] > 0 else ""
         return (
             f"No model predicts detectably better than {clinic}: for {endpoint} the best, {best['label']}, reaches "
-            f"{accuracy} {where}, {against}."
+            f"{accuracy} {where}, {against}{lost}."
         )
     others = better["label"][better["label"] != best["label"]].unique()
     also = f", and so {'does' if len(others) == 1 else 'do'} {listing(others, 3)}" if len(others) else ""
@@ -136,8 +137,10 @@ def prediction_across_cancers(models: pd.DataFrame) -> str:
     if compared.empty:
         return "There is no clinical model with which to compare the prognostic models."
     named = f" ({listing(better, 10)})" if len(better) else ""
+    lost = [name for name in compared["cancer"][compared["gain_low"] > 0].unique() if name not in better]
+    before = f"; uncorrected, it would in {listing(lost)}{' too' if len(better) else ''}" if lost else ""
     return (
         f"A model predicts better than the clinical model in {len(better) or 'none'} of the "
         f"{counted(compared['cancer'].nunique(), 'cancer')} where that could be tested{named}, after correction for "
-        f"all {counted(len(compared), 'comparison')}."
+        f"all {counted(len(compared), 'comparison')}{before}."
     )

@@ -24,7 +24,7 @@ def comparison_blocks(
     if len(models):
         endpoint = main_endpoint(models)
         rows = models[models["endpoint"] == endpoint].nlargest(_MOST_IN_HEADLINE, "c_index")
-        caption = "A model is of use only where it is clearly to the right of the clinical model's bar. A C of 0.5 is a coin toss."
+        caption = "A model adds something only if it is well right of the clinical model's bar. 0.5 is a coin toss."
         yield Picture(HEADLINE, caption, partial(prognosis.against_clinic, rows, endpoint_title(endpoint).capitalize()))
     if len(accuracy):
         accuracy = accuracy.assign(model=accuracy["model"].replace(model_titles(titles)))

@@ -31,7 +31,7 @@ def _pictures(models: pd.DataFrame) -> Iterator[Block]:
     endpoint = main_endpoint(models)
     rows, title = models[models["endpoint"] == endpoint], endpoint_title(endpoint)
     best = rows.sort_values("c_index", ascending=False, kind="stable").drop_duplicates("cancer")
-    caption = "Each cancer's best model, which being the best of several is a little flattered."
+    caption = "Each cancer's best model. The best of several looks a little better than it is."
     yield Picture(
         HEADLINE, caption, partial(prognosis.against_clinic, best.assign(label=best["cancer"]), title.capitalize())
     )
@@ -50,7 +50,7 @@ def _summary(
         rows.append(("Limits", answers.limits_sentence(facts, coverage(parts, predicted))))
     rows += [("Drivers", f"{found[1].text}.") for chapter in pooled if (found := chapter.answer(Topic.DRIVERS))]
     if groups := {chapter.name: found[1] for chapter in cancers if (found := chapter.answer(Topic.GROUPS))}:
-        rows.append(("Subtypes", answers.groups_across_cancers(groups, len(cancers))))
+        rows.append(("Subtypes", answers.groups_across_cancers(groups)))
     return [*rows, ("Prediction", answers.prediction_across_cancers(models))] if len(models) else rows
 
 
@@ -64,14 +64,15 @@ def _cancer_row(chapter: Chapter) -> dict[str, object]:
         best = answers.best_model(chapter.models)
         row |= {"best model": best["label"], "endpoint": best["endpoint"].upper()}
         row |= {"Held-out C": round(best["c_index"], 2), "Clinical C": round(best["clinical"], 2)}
-        row["better than the clinic"] = best["gain_q"] <= ALPHA
+        uncorrected = "before correction" if best["gain_low"] > 0 else "no" if pd.notna(best["gain"]) else None
+        row["better than the clinic"] = "yes" if best["gain_q"] <= ALPHA else uncorrected
     return row
 
 
 def _cancer_table(cancers: list[Chapter]) -> Table:
     table = pd.DataFrame(map(_cancer_row, cancers)).dropna(axis=1, how="all")
     links = [quote(page_of(chapter.name)) for chapter in cancers]
-    return Table("Each cancer's name leads to its own page.", table, len(table), links)
+    return Table("Each cancer's name leads to its own page. A blank could not be analyzed.", table, len(table), links)
 
 
 def _findings_table(chapters: list[Chapter], pooled: list[Chapter], tests: int) -> Table:
@@ -85,8 +86,10 @@ def _findings_table(chapters: list[Chapter], pooled: list[Chapter], tests: int) 
             )
             links += [f"{page}#{part.method if part.is_done else 'not-run'}"] * len(claims)
     table = pd.concat(tables, ignore_index=True).sort_values("q", kind="stable")
-    table["holds"] = (table["q"] <= ALPHA).where(table["q"].notna())
-    caption = f"The strongest first. A finding holds at q <= {ALPHA}, corrected for all {counted(tests, 'test')}."
+    table["beyond chance"] = (table["q"] <= ALPHA).where(table["q"].notna())
+    caption = (
+        f"The strongest first. A finding is beyond chance at q <= {ALPHA}, corrected for all {counted(tests, 'test')}."
+    )
     return Table(caption, table, 10, [links[row] for row in table.index])
 
 

@@ -144,7 +144,7 @@ def groups_answer(
     return Answer(
         Topic.GROUPS,
         f"By {basis}, there are {subtypes.k} {kind}: {named}",
-        brief=f"{subtypes.k}, {subtypes.grade}",
+        brief=f"{subtypes.k},\N{NO-BREAK SPACE}{subtypes.grade}",
         grade=subtypes.grade,
         rank=rank,
         picture="survival",

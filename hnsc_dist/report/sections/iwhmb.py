@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -11,16 +12,30 @@ from hnsc_dist.methods.iwhmb.related import PAPER_R
 from hnsc_dist.methods.iwhmb.response import BRIDGE, Responses
 from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, Programs
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
+from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import evidence, gene_context, heatmaps
 from hnsc_dist.report.sections.groups import (
     description_blocks,
     enrichment_blocks,
+    groups_answer,
     left_out_table,
     subtype_blocks,
     tracks,
 )
+from hnsc_dist.report.wording import in_prose
 
+QUESTION = (
+    "Which pathways carry each tumor's mutations, which genes' expression follows them, and do those genes predict "
+    "response to immunotherapy? IWHMB is a pathway's mutation burden, with its central genes weighed more."
+)
+REFERENCES = (
+    "Huang Y, Liu H, Liu B, et al. Quantified pathway mutations associate epithelial-mesenchymal transition and immune "
+    "escape with poor prognosis and immunotherapy resistance of head and neck squamous cell carcinoma. BMC Medical "
+    "Genomics 2024. doi:10.1186/s12920-024-01818-6",
+)
 _SETS_DRAWN, _NETWORKS_DRAWN = 50, 4
+# Groups of mutations alone answer only where no other method could look.
+_LAST_RANK = 20
 _BURDEN_CAPTIONS = {
     "burden_response": "Total mutation burden against response.",
     "burden_survival": "Total mutation burden against survival: hazard ratios per doubling, beside the covariates.",
@@ -141,8 +156,9 @@ def blocks(result: IwhmbResult) -> Iterator[Block]:
     draw = partial(heatmaps.tracked_heatmap, scores.loc[order.index], shown, label="IWHMB", limits=(-4, 4))
     yield Picture("scores", "Each tumor's mutation burden in each gene set, relative to its other sets.", draw)
     yield from _associations(result.associations, "gene sets", result.settings.fdr)
-    yield from subtype_blocks(result.subtypes)
-    if result.description:
+    yield from subtype_blocks(result.subtypes, endpoint=result.description.endpoint if result.description else "os")
+    if result.subtypes and result.description:
+        yield groups_answer(result.subtypes, result.description, "the pathways that are mutated", rank=_LAST_RANK)
         yield from description_blocks(result.description)
     if related := result.related:
         yield Heading("Genes that follow the scores")
@@ -156,3 +172,35 @@ def blocks(result: IwhmbResult) -> Iterator[Block]:
     yield from _responses(result.responses)
     yield from (Table(_BURDEN_CAPTIONS[name], table) for name, table in result.total_burden.tables().items())
     yield left_out_table(result)
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    chosen = f"out of fold, at a false discovery rate of {settings['fdr']:.0%}" if settings["held_out"] else "in-sample"
+    return (
+        "Each tumor's mutation burden was scored by gene set (IWHMB), with genes weighted by their centrality among "
+        f"interactions that correlate by {settings['min_correlation']:g} or more; where the data allowed, genes whose "
+        f"expression a linear support vector regression predicted from these scores ({chosen}) were grouped into "
+        "network communities, and bridge genes were found by random walks with restart."
+    )
+
+
+def about_gene(tables: Tables, gene: str) -> Iterator[Fact]:
+    for row in rows_with(tables, "related_genes", "gene", gene).itertuples():
+        if row.related:
+            yield Fact(
+                About.NETWORKS, f"IWHMB: its expression follows the pathways that are mutated (r = {row.r:.2f})."
+            )
+    for row in rows_with(tables, "communities", "gene", gene).itertuples():
+        yield Fact(About.NETWORKS, f"IWHMB: it is in community {row.community}.")
+    if any(row.bridge for row in rows_with(tables, "bridge_genes", "gene", gene).itertuples()):
+        yield Fact(About.NETWORKS, "IWHMB: it is a bridge gene between a community and immune genes.")
+    for row in rows_with(tables, "dependency", "gene", gene).itertuples():
+        needed = f"{row.in_lineage:.0%} of the lineage's cell lines need it, and {row.elsewhere:.0%} of the others"
+        yield Fact(About.NETWORKS, f"In CRISPR screens, {needed}.")
+
+
+def about_patient(tables: Tables, patient: str) -> Iterator[Fact]:
+    for _, row in rows_with(tables, "scores", "patient", patient).iterrows():
+        scores = row.drop("patient").astype(float)
+        if len(highest := scores[scores > 0].nlargest(3)):
+            yield Fact(About.PATHWAYS, f"Its mutations weigh most in {in_prose(highest.index)}.")

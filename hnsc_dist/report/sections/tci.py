@@ -48,7 +48,7 @@ def _answer(found: Discovery, drivers: pd.DataFrame, tumors: int, picture: str) 
     names = commonest["driver"].where(~is_locus, "the " + commonest["driver"] + " locus")
     shares = in_prose(f"{name} ({count / tumors:.0%})" for name, count in zip(names, commonest["altered"], strict=True))
     lead = "; the most often altered are" if len(drivers) > len(commonest) else ":"
-    text = f"{counted(len(drivers), 'driver is', 'drivers are')} found {found.rule}{lead} {shares}"
+    text = f"{counted(len(drivers), 'driver is', 'drivers are')} found in {tumors:,} tumors {found.rule}{lead} {shares}"
     return Answer(Topic.DRIVERS, text, listing(drivers["driver"], 4), picture=picture)
 
 
@@ -141,7 +141,7 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
         yield _answer(result, result.drivers, len(result.patients), "drivers")
         if len(result.names):
             commonest = result.drivers.set_index("driver").nlargest(20, "altered")[list(KINDS)]
-            caption = f"The drivers that are altered most often, in all {len(result.patients):,} tumors."
+            caption = "The drivers that are altered most often. A tumor with two kinds of alteration counts twice."
             yield Picture("drivers", caption, partial(evidence.alterations, 100 * commonest / len(result.patients)))
             shares = 100 * result.share_altered.head(2 * _DRAWN_DRIVERS)
             draw = partial(heatmaps.labeled_heatmap, shares, label="Tumors altered (%)", limits=(0, 60))
