@@ -8,7 +8,7 @@ RUN apt-get update \
 
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY hnsc_dist /src/hnsc_dist
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 && rm -rf "/src[cells]"
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[cells]" boto3 && rm -rf /src
 
 RUN useradd --create-home --uid 1000 ray
 USER ray
