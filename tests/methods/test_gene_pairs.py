@@ -118,22 +118,9 @@ def test_the_published_formula(ingest_files):
     assert model.predict(hd.cohort(cube)).patients["risk"].diff()[1] == pytest.approx(0.0069 + 0.1548)
 
 
-def test_the_users_signatures_and_the_papers_protocol(planted, ingest_files):
-    genes = planted.truth("immune_modules").query("module == 1")["gene"]
-    signatures = (
-        "signature,gene,weight\n"
-        + "".join(f"mine,{gene},-1\nplain,{gene},\n" for gene in genes)
-        + "foreign,ELSEWHERE,1\n"
-    )
-    folder = planted.folder / "study"
-    study = f"clinical: {folder}/clinical.tsv\nexpression: {{path: {folder}/expression.tsv, scale: log2}}\n"
-    cube = ingest_files(
-        study + f"knowledge: {{signatures: s.csv, immune_genes: {folder}/knowledge/immune_genes.tsv}}",
-        s__csv=signatures,
-    )
-    found = hd.gene_pairs.run(hd.cohort(cube), protocol="paper", **QUICK)
-    assert (found.evaluation.set_index("model").loc[["signature: mine", "signature: plain"], "low"] > 0.5).all()
-    assert "foreign" in found.left_out["name"].tolist()
+def test_the_papers_protocol_finds_the_planted_signal(planted):
+    found = hd.gene_pairs.run(planted.cohort, protocol="paper", **QUICK)
+    assert found.model.pairs and found.evaluation.set_index("model").loc["gene_pairs", "c_index"] > 0.5
 
 
 def test_real_head_and_neck_accuracy_shows_no_leak(hnsc):

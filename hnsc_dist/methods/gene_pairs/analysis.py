@@ -7,7 +7,6 @@ import pandas as pd
 
 from hnsc_dist.annotation import factors
 from hnsc_dist.annotation.describe import enriched_sets
-from hnsc_dist.annotation.signatures import signature_scores
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.covariates import coding_of
 from hnsc_dist.contracts.options import RunOptions, takes
@@ -75,11 +74,9 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     usable = modeled.features("expression") if "expression" in modeled.layers else []
     genes = _immune_columns(expression.loc[:, expression.columns.isin(usable)], immune)
     expression = expression.fillna(expression.median()) if expression.isna().any(axis=None) else expression
-    rivals, unscored = signature_scores(cohort, expression)
     parts = {
         "gene": genes,
         "clinical": coding_of(cohort).encode(cohort.clinical.loc[genes.index]),
-        "rival": rivals,
     }
     x = pd.concat(parts, axis=1)
     prognosis = evaluate_endpoints(partial(learn, settings), x, cohort, settings, seed)
@@ -93,7 +90,6 @@ def run(cohort: Cohort, options: Options) -> GenePairsResult:
     left_out = [
         prognosis.left_out(cohort, x),
         genes_left_out(immune.difference(genes.columns), "not measured in every cohort, or not expressed in half"),
-        unscored,
     ]
     return GenePairsResult(
         model=model,

@@ -43,7 +43,6 @@ def screen(values: np.ndarray, sets: RiskSets, settings: Settings) -> Candidates
 class Signature:
     model: PairModel
     nomogram: LinearRisk
-    rivals: dict[str, LinearRisk]
 
     def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
         risk = self.model.risk(x["gene"])
@@ -52,8 +51,7 @@ class Signature:
             Column(Role.WITH_CLINIC, MODEL): self.nomogram(_part(x, "clinical").assign(risk=risk)),
             Column(Role.GROUP, MODEL): (risk > self.model.cutoff).astype(float),
         }
-        rivals = {Column(Role.RIVAL, name): fit(x["rival"]) for name, fit in self.rivals.items()}
-        return pd.DataFrame(risks | rivals)
+        return pd.DataFrame(risks)
 
 
 def _part(x: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -61,7 +59,7 @@ def _part(x: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int) -> Signature:
-    """`x` has the columns of "gene", "clinical" and "rival" (other signatures' scores)."""
+    """`x` has the columns of "gene" and "clinical"."""
     genes = x["gene"].sort_index(axis=1)
     expression = np.ascontiguousarray(genes.to_numpy())
     response = Response(outcome["event"].to_numpy(float), outcome["time"].to_numpy())
@@ -91,5 +89,4 @@ def learn(settings: Settings, x: pd.DataFrame, outcome: pd.DataFrame, seed: int)
     honest = pd.Series(lasso.held_out, x.index) if settings.rescreen and not settings.stepwise else risk
     honest = (honest - honest.mean()) * (risk.std() / honest.std() if honest.std() > 1e-9 else 0)
     nomogram = fit_linear_risk(_part(x, "clinical").assign(risk=honest), outcome)
-    rivals = {name: fit_linear_risk(x["rival"][[name]], outcome) for name in _part(x, "rival")}
-    return Signature(model.model_copy(update={"cutoff": float(risk.median())}), nomogram, rivals)
+    return Signature(model.model_copy(update={"cutoff": float(risk.median())}), nomogram)
