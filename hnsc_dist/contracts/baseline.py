@@ -1,7 +1,7 @@
 """From a model's risk to the chance of being free of its event, with an interval.
 
 The cumulative hazard is H(t) exp(b r) for a risk r. A model exaggerates the differences between its training patients,
-so the slope b is that of their held-out risks. With m(t) the mean risk of those at risk, averaged over H, the variance
+so H and b are those of their held-out risks. With m(t) the mean risk of those at risk, averaged over H, the variance
 of the log hazard is v(t) + (r - m(t))^2 var(b), as in Tsiatis's formula for a Cox model.
 """
 
@@ -66,6 +66,12 @@ class Baseline(StrictModel):
             variance=(sets.accumulated(steps / at_risk, days) / total**2).tolist(),
             mean_risk=(sets.accumulated(steps * sets.sum_at_risk(weights * ordered) / at_risk, days) / total).tolist(),
         )
+
+    @classmethod
+    def held_out(cls, risk: pd.Series, repeats: Sequence[pd.Series], outcome: pd.DataFrame) -> Self:
+        """For the model that gives its training patients `risk`, from their held-out risks in each repeat."""
+        as_if_new = repeats[0] - repeats[0].mean() + risk[outcome.index].mean()
+        return cls.fit(as_if_new, outcome, *held_out_slope(repeats, outcome))
 
     def series(self) -> pd.Series:
         return pd.Series(self.hazard, self.days)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hnsc_dist import __version__
-from hnsc_dist.contracts.baseline import Baseline, held_out_slope
+from hnsc_dist.contracts.baseline import Baseline
 from hnsc_dist.contracts.model_file import model_bytes
 from hnsc_dist.contracts.platforms import Platform, distance, platforms_of, shared
 from hnsc_dist.contracts.result import Finding, Result, patients_left_out
@@ -96,13 +96,13 @@ class Model(StrictModel):
         """
         cohort, outcome, question = shared(cohort), evaluation.outcome, cohort.question
         training = cohort.select(cohort.patients.isin(outcome.index))
-        slope = held_out_slope([risks[column or self.method] for risks in evaluation.held_out], outcome)
+        repeats = [risks[column or self.method] for risks in evaluation.held_out]
         subgroup = f" ({question.subgroup})" if question.subset else ""
         origin = {
             "endpoint": evaluation.endpoint,
             "subset": question.subset,
             "covariates": question.covariates,
-            "baseline": Baseline.fit(risk, outcome, *slope),
+            "baseline": Baseline.held_out(risk, repeats, outcome),
             "source": f"Fitted on {len(outcome)} patients of {', '.join(cohort.cancers)}{subgroup}.",
             "training": outcome_marks(outcome),
             "platforms": platforms_of(training, self.features()),
