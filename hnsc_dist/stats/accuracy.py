@@ -175,11 +175,13 @@ class Followup:
         return 1 - survival, survival * np.sqrt((1 - survival) / left)
 
     def calibration(self, survival: Values, days: float, groups: int = 4) -> pd.DataFrame:
-        """Predicted against observed risk by `days`, in equal groups of rising risk."""
+        """Predicted against observed risk by `days`, in equal groups of rising risk. Equal predictions stay together."""
         predicted, rows = self._by_patient(survival, "survival"), []
         # Sorting puts the missing last.
         ranked = np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]
-        for members in filter(len, np.array_split(ranked, groups)):
+        group = pd.Series(np.arange(len(ranked)) * groups // max(len(ranked), 1))
+        group = group.groupby(predicted[ranked]).transform("median").astype(int)
+        for members in (ranked[places] for places in group.groupby(group).indices.values()):
             observed, se = self.observed_risk(members, days)
             rows.append(
                 (1 - predicted[members].mean(), observed, max(observed - Z95 * se, 0), min(observed + Z95 * se, 1))

@@ -76,6 +76,11 @@ def test_the_spread_of_c_by_chance_is_that_over_all_shuffles(levels):
     assert followup.harrell_by_chance(risk) == pytest.approx(np.std(every))
 
 
+def test_calibration_keeps_equal_predictions_together():
+    survival = np.where(DATA["risk"] > -0.5, 0.4, 0.7)
+    assert hd.stats.Followup(OUTCOME).calibration(survival, 700)["predicted"].tolist() == pytest.approx([0.3, 0.6])
+
+
 def test_random_effects_of_a_case_worked_by_hand():
     # Q = 8 on 2 degrees of freedom, so the variance between cohorts is 6 / (3 - 1) = 3, and each weighs 1 / 4.
     assert random_effects([0, 2, 4, np.nan], [1, 1, 1, 1]) == pytest.approx((2, (4 / 3) ** 0.5, 0.75))
