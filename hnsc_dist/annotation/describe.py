@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import hnsc_dist
 from hnsc_dist.annotation.lookalikes import Suspect, clinical_suspects, lookalike
 from hnsc_dist.annotation.tumor_scores import tumor_scores
 from hnsc_dist.contracts import layers
@@ -81,6 +82,10 @@ class Description:
     @property
     def survival_sentence(self) -> str:
         return survival_sentence(self.survival, self.endpoint) + explained_groups(self.explanation)
+
+    def plot(self, name: str | None = None, *, width: float | None = None) -> Any:
+        """One of its figures, by default the first, as a matplotlib figure; `width` is in mm."""
+        return hnsc_dist.plot(self, name, width=width)
 
     def tables(self, prefix: str = "") -> dict[str, pd.DataFrame]:
         return {

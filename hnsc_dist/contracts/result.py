@@ -64,9 +64,9 @@ class Result(ABC):
     def saved_model(self) -> "Model | None":
         return None
 
-    def plot(self, name: str | None = None) -> Any:
-        """One of the report's figures, by default the first, as a matplotlib figure."""
-        return hnsc_dist.plot(self, name)
+    def plot(self, name: str | None = None, *, width: float | None = None) -> Any:
+        """One of the report's figures, by default the first, as a matplotlib figure; `width` is in mm."""
+        return hnsc_dist.plot(self, name, width=width)
 
     def __repr__(self) -> str:
         return "\n".join([f"<{type(self).__name__}>", *(finding.claim for finding in self.findings)])

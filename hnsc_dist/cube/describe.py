@@ -4,7 +4,6 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.schema import ENDPOINTS as ENDPOINTS
 from hnsc_dist.cube.schema import endpoint_title, layer_named, stored_layers
 from hnsc_dist.frames import to_frame
 from hnsc_dist.readers.ledger import UNDERSTOOD

@@ -1,11 +1,17 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 from hnsc_dist.contracts.model import Prediction
 from hnsc_dist.report.blocks import Block, Picture, Table, Text
 from hnsc_dist.report.figures.prognosis import calibration_and_benefit
 from hnsc_dist.report.sections.groups import survival_blocks
 from hnsc_dist.report.sections.prognosis import accuracy_table, horizon_blocks
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    scaled = ", after scaling each feature by the cohort's own median and MAD" if settings.get("other_platform") else ""
+    return f"Each patient was scored by a saved model without refitting it{scaled}."
 
 
 def blocks(result: Prediction) -> Iterator[Block]:

@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -21,6 +22,15 @@ def _shown(table: pd.DataFrame) -> pd.DataFrame:
     }
     shown = table[["model", "cohort", "endpoint", "patients", "events"]].assign(**columns)
     return shown.loc[:, (shown != "").any() & shown.notna().any()].assign(endpoint=table["endpoint"].str.upper())
+
+
+def procedure(settings: Mapping[str, Any]) -> str:
+    return (
+        "The frozen models were tested in other cohorts, whose outcomes had no part in fitting or choosing them, by "
+        "Harrell's C, its gain over a clinical model fitted to that cohort, the hazard ratio per standard deviation "
+        "adjusted for the covariates, calibration and time-dependent ROC curves. Estimates from two or more cohorts "
+        "were pooled by DerSimonian and Laird's random effects."
+    )
 
 
 def blocks(result: Validation) -> Iterator[Block]:
