@@ -175,7 +175,7 @@ class Followup:
         return 1 - survival, survival * np.sqrt((1 - survival) / left)
 
     def calibration(self, survival: Values, days: float, groups: int = 4) -> pd.DataFrame:
-        """Predicted against observed risk by `days`, in equal groups of rising risk. Equal predictions stay together."""
+        """Predicted against observed risk by `days`, in equal groups of rising risk. Equal ones stay together."""
         predicted, rows = self._by_patient(survival, "survival"), []
         # Sorting puts the missing last.
         ranked = np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]

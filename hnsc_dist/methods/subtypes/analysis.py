@@ -166,7 +166,7 @@ def run(cohort: Cohort, options: Options) -> SubtypesResult:
         clinical=cohort.clinical.reindex(columns=["hpv", "stage", "sex"]),
         labelings=describer.labelings,
         description=description,
-        adjusted=attempt(adjusted_survival, groups, cohort, describer.outcome),
+        adjusted=attempt(adjusted_survival, groups, cohort.clinical, describer.outcome, cohort.question.covariates),
         model=attempt(_model, subtypes, describer, options),
         left_out=_left_out(cohort, groups, unused),
     )

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import chdtrc
 
-from hnsc_dist.contracts.covariates import coding_of
-from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
+from hnsc_dist.stats.covariates import Coding
 from hnsc_dist.stats.cox_models import cox_table, fit_linear_risk, informative, informative_covariates
 from hnsc_dist.stats.outcome import risk_sets
 from hnsc_dist.stats.survival import MIN_EVENTS
@@ -23,13 +22,15 @@ class Adjusted:
     """Of the likelihood ratio between the models with and without the groups."""
 
 
-def adjusted_survival(groups: pd.Series, cohort: Cohort, outcome: pd.DataFrame) -> Adjusted:
+def adjusted_survival(
+    groups: pd.Series, clinical: pd.DataFrame, outcome: pd.DataFrame, names: list[str] | None = None
+) -> Adjusted:
     """The largest group is the reference. In the test a covariate's missing values count as its mean."""
     outcome = outcome[outcome.index.isin(groups.index)]
     groups = groups[outcome.index]
     if outcome["event"].sum() < MIN_EVENTS or groups.nunique() < 2:
         raise Unsupported(f"that needs {MIN_EVENTS} events, and two groups with follow-up")
-    coding, clinical = coding_of(cohort), cohort.clinical.loc[outcome.index]
+    coding, clinical = Coding.of(clinical, names), clinical.loc[outcome.index]
     covariates = informative(coding.encode(clinical))
     if not covariates.shape[1]:
         raise Unsupported("no covariate is known for half of the patients")
