@@ -270,6 +270,8 @@ class _Axes:
 
     @staticmethod
     def of(x: pd.DataFrame) -> "_Axes":
+        if not x.shape[1]:
+            raise Unsupported("x has no columns. Give samples in rows and features in columns.")
         values = x.to_numpy(np.result_type(np.float32, *set(x.dtypes)))
         scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf).astype(values.dtype)
         standard = (values - values.mean(axis=0)) / scale
@@ -377,13 +379,13 @@ def expected_events(risk: np.ndarray, outcome: pd.DataFrame) -> np.ndarray:
     return np.exp(centered) * risk_sets(outcome).cumulative_hazard(centered, outcome["time"].to_numpy())
 
 
-def nonnegative_cox(x: np.ndarray, outcome: pd.DataFrame, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    """The most probable coefficients of 0 or more, under a normal prior on each."""
-    sets, events = risk_sets(outcome), outcome["event"].to_numpy(float)
+def nonnegative_cox(x: np.ndarray, outcome: pd.DataFrame, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The most probable coefficients of 0 or more, under a normal prior."""
+    sets, events, precision = risk_sets(outcome), outcome["event"].to_numpy(float), np.linalg.inv(covariance)
 
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
-        risk, surprise = x @ beta, (beta - mean) / deviation
-        gradient = x.T @ (expected_events(risk, outcome) - events) + surprise / deviation
-        return float(sets.deviance(risk) + surprise @ surprise) / 2, gradient
+        risk, pull = x @ beta, precision @ (beta - mean)
+        gradient = x.T @ (expected_events(risk, outcome) - events) + pull
+        return float(sets.deviance(risk) + (beta - mean) @ pull) / 2, gradient
 
     return np.asarray(minimize(loss, mean, jac=True, bounds=Bounds(0, np.inf), method="L-BFGS-B", tol=1e-12).x)

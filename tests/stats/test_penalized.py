@@ -24,11 +24,11 @@ def test_a_prior_variance_is_the_ridge_penalty_of_lifelines(patients):
 
 def test_a_coefficient_that_would_be_negative_is_zero_and_the_others_are_fitted_without_it(patients):
     x, outcome = patients
-    found = nonnegative_cox(x.to_numpy(), outcome, np.zeros(3), np.full(3, 1e4))
+    found = nonnegative_cox(x.to_numpy(), outcome, np.zeros(3), 1e8 * np.eye(3))
     expected = CoxPHFitter().fit(x[["a", "b"]].join(outcome), "time", "event").params_
     np.testing.assert_allclose(found, [*expected, 0], atol=1e-4)
 
 
 def test_a_narrow_prior_holds_the_coefficients_at_its_mean(patients):
     x, outcome = patients
-    np.testing.assert_allclose(nonnegative_cox(x.to_numpy(), outcome, np.ones(3), np.full(3, 1e-3)), 1, atol=1e-3)
+    np.testing.assert_allclose(nonnegative_cox(x.to_numpy(), outcome, np.ones(3), 1e-6 * np.eye(3)), 1, atol=1e-3)
