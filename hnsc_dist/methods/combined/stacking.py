@@ -13,7 +13,7 @@ import pandas as pd
 
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.combined.model import MODEL, Part, StackModel
-from hnsc_dist.methods.combined.parts import BORROWED, OWN, Fitted, Fitter
+from hnsc_dist.methods.combined.parts import BORROWED, OWN, PROGRESSION, Fitted, Fitter
 from hnsc_dist.stats.evaluation import CLINICAL
 from hnsc_dist.stats.penalized import nonnegative_cox
 from hnsc_dist.stats.roles import Column, Role
@@ -23,6 +23,8 @@ WITHOUT_BORROWING = Column(Role.VARIANT, MODEL, "without borrowing")
 _PRIOR_DEVIATION = 0.22
 # As a share of an expected weight: about how much a borrowed score's worth differs between TCGA's cancers.
 _RELATIVE_DEVIATION = 0.5
+# A layer's two own scores are much alike. With independent priors, noise would give one of them all the weight.
+_TIE = 0.8
 
 
 def _expected_weights(scores: pd.Index, fitted: dict[str, Fitted]) -> pd.Series:
@@ -33,6 +35,16 @@ def _expected_weights(scores: pd.Index, fitted: dict[str, Fitted]) -> pd.Series:
     return expected
 
 
+def _prior_covariance(scores: pd.Index, mean: np.ndarray) -> np.ndarray:
+    covariance = np.diag(np.where(mean > 0, _RELATIVE_DEVIATION * mean, _PRIOR_DEVIATION) ** 2)
+    for name, kind in scores:
+        if kind == PROGRESSION and (name, OWN) in scores:
+            pair = scores.get_indexer([(name, OWN), (name, PROGRESSION)])
+            # The sum of the two weights keeps the variance that it would have without the tie.
+            covariance[np.ix_(pair, pair)] = np.array([[1, _TIE], [_TIE, 1]]) * _PRIOR_DEVIATION**2 / (1 + _TIE)
+    return covariance
+
+
 def _weigh(out_of_fold: pd.DataFrame, outcome: pd.DataFrame, fitted: dict[str, Fitted]) -> pd.Series:
     """The weight of each column: a part, and what its score was learned from."""
     expected, spread = _expected_weights(out_of_fold.columns, fitted), out_of_fold.std()
@@ -40,9 +52,8 @@ def _weigh(out_of_fold: pd.DataFrame, outcome: pd.DataFrame, fitted: dict[str, F
     weights = pd.Series(0.0, spread.index)
     if len(varying):
         mean = (expected * spread)[varying].to_numpy()
-        deviation = np.where(mean > 0, _RELATIVE_DEVIATION * mean, _PRIOR_DEVIATION)
         standard = (out_of_fold[varying] / spread[varying]).to_numpy(float)
-        weights[varying] = nonnegative_cox(standard, outcome, mean, deviation) / spread[varying]
+        weights[varying] = nonnegative_cox(standard, outcome, mean, _prior_covariance(varying, mean)) / spread[varying]
     return weights
 
 
