@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import hnsc_dist as hd
 from hnsc_dist.methods.iwhmb.total_burden import against_outcomes
-from hnsc_dist.methods.signatures import Model, run
+from hnsc_dist.methods.signatures import run
 
 QUICK = {"repeats": 1, "folds": 3, "random_sets": 199}
 GENES = [f"G{number}" for number in range(150)]
@@ -105,8 +105,9 @@ def test_a_list_scores_alike_on_any_scale(study, result, tmp_path, scale):
     assert found.saved_model() is None and "not tested against survival" in repr(found)
 
 
-def test_the_saved_model_scores_one_new_patient_as_it_scores_all(cohort, result):
-    model = Model.model_validate_json(result.model.model_dump_json())
+def test_the_saved_model_scores_one_new_patient_as_it_scores_all(cohort, result, tmp_path):
+    result.model.save(tmp_path)
+    model = hd.load_model(tmp_path)
     np.testing.assert_allclose(model.predict(cohort).patients["risk"], result.patients["risk"], atol=1e-5)
     new = cohort.others()["second"]
     everyone, one = model.predict(new), model.predict(new.select(new.patients == "P007"))

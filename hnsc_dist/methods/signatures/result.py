@@ -13,6 +13,7 @@ from hnsc_dist.errors import Skipped, Unsupported, listing
 from hnsc_dist.methods.signatures.model import MODEL, SignatureModel
 from hnsc_dist.methods.signatures.response import Response
 from hnsc_dist.methods.signatures.survival import ALONE, WITH_CLINIC
+from hnsc_dist.stats.evaluation import Evaluation
 from hnsc_dist.stats.survival import GroupSurvival
 
 _NEARLY_WHOLE = 0.8
@@ -33,6 +34,16 @@ def _against_random(found: pd.DataFrame) -> str:
     if len(better := found["signature"][found["q_random"] <= ALPHA].unique()):
         return f" Better than random sets of as many genes: {listing(better)}."
     return " Random sets of as many genes are not detectably worse."
+
+
+def _accuracy_alone(evaluation: Evaluation, subject: str) -> Finding:
+    """Without a verdict. Where no signature passes the corrected test, this would be a second try at one question."""
+    row = evaluation.row(MODEL)
+    clinic = f", and the clinical model {row['c_index'] - row['gain']:.2f}" if "gain" in row else ""
+    return Finding(
+        f"{subject} reaches a held-out C of {row['c_index']:.2f} (95% interval {row['low']:.2f} to {row['high']:.2f}) "
+        f"for {endpoint_title(evaluation.endpoint)}{clinic}."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,7 +123,12 @@ class SignaturesResult(Result):
             return
         name = self.best.model.best
         subject = name if self.scores.shape[1] == 1 else "The best signature, chosen anew in each fold,"
-        yield from self.best.prognosis.findings(MODEL, subject)
+        prognosis = self.best.prognosis
+        findings = prognosis.findings(MODEL, subject)
+        passed = set(self.hazard_ratios["endpoint"][self.hazard_ratios["q"] <= ALPHA])
+        for evaluation, finding in zip(prognosis.evaluations, findings, strict=False):
+            yield finding if evaluation.endpoint in passed else _accuracy_alone(evaluation, subject)
+        yield from findings[len(prognosis.evaluations) :]
         yield Finding(f"The saved model gives every signature's score, and a risk from {self._with_coverage(name)}.")
 
     def _response_findings(self, response: Response) -> Iterator[Finding]:
