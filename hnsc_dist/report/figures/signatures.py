@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from hnsc_dist.contracts.wording import ALPHA
-from hnsc_dist.report.figures.style import GRAY, PAGE, PALETTE, shorten
+from hnsc_dist.report.figures.style import GRAY, PAGE, PALETTE, is_narrow, legend_below, shorten
 
 MOST_ROWS = 30
 _INCHES_A_ROW = 0.17
@@ -19,7 +19,7 @@ def _intervals(axes: Axes, rows: pd.DataFrame, estimate: str, reference: float) 
     for chosen, face, label in ((passes, PALETTE[0], f"q ≤ {ALPHA}"), (~passes, "white", f"q > {ALPHA}")):
         axes.plot(rows[estimate][chosen], places[chosen], "o", color=PALETTE[0], mfc=face, markersize=4, label=label)
     axes.axvline(reference, color=GRAY, linewidth=0.6, linestyle=":")
-    axes.set_yticks(places, map(shorten, rows.index))
+    axes.set_yticks(places, [shorten(name, 22) if is_narrow() else shorten(name) for name in rows.index])
     axes.set_ylim(len(rows) - 0.4, -0.6)
 
 
@@ -27,14 +27,15 @@ def hazard_ratios(table: pd.DataFrame) -> Figure:
     """A panel for each `model`, with the strongest signatures in order of their ratio."""
     models = dict(list(table.set_index("signature").groupby("model", sort=False)))
     names = next(iter(models.values())).head(MOST_ROWS).sort_values("hazard_ratio").index
-    figure = Figure(figsize=(PAGE, _INCHES_A_ROW * len(names) + 1.2))
-    panels = figure.subplots(1, len(models), sharex=True, sharey=True, squeeze=False)[0]
+    down, across = (len(models), 1) if is_narrow() else (1, len(models))
+    figure = Figure(figsize=(PAGE, down * (_INCHES_A_ROW * len(names) + 0.9) + 0.3))
+    panels = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, (model, rows) in zip(panels, models.items(), strict=True):
         _intervals(axes, rows.loc[names], "hazard_ratio", 1)
-        axes.set(title=model.capitalize(), xlabel="Hazard ratio per standard deviation", xscale="log")
+        axes.set(title=model.capitalize(), xlabel="Hazard ratio per SD", xscale="log")
         axes.xaxis.set(major_locator=LogLocator(2, (1, 1.25, 1.5)), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:g}")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    legend_below(figure, panels[0].get_legend_handles_labels()[0])
     return figure
 
 
@@ -46,6 +47,6 @@ def response(pooled: pd.DataFrame, by_cohort: pd.DataFrame) -> Figure:
         shown = by_cohort[by_cohort["signature"].isin(rows.index)]
         axes.plot(shown["auc"], rows.index.get_indexer(shown["signature"]), "|", color=GRAY, label="one cohort")
     _intervals(axes, rows, "auc", 0.5)
-    axes.set(xlabel="AUC for response: above 0.5, responders score higher", xlim=(0, 1))
-    figure.legend(loc="outside lower center", ncols=3)
+    axes.set(xlabel="AUC for response", xlim=(0, 1))
+    legend_below(figure, axes.get_legend_handles_labels()[0])
     return figure

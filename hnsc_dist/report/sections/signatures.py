@@ -11,6 +11,7 @@ from hnsc_dist.methods.signatures.model import MODEL
 from hnsc_dist.methods.signatures.response import Response
 from hnsc_dist.methods.signatures.result import Best
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
+from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import signatures
 from hnsc_dist.report.figures.prognosis import survival_grid
 from hnsc_dist.report.sections.groups import left_out_table
@@ -18,6 +19,7 @@ from hnsc_dist.report.sections.prognosis import accuracy_table, held_out_blocks,
 from hnsc_dist.stats.survival import GroupSurvival
 
 _COLUMNS = "q is corrected for all that were tried; p random is the share of random gene sets that do as well."
+_MOST_UNUSUAL = 3
 
 
 def procedure(settings: Mapping[str, Any]) -> str:
@@ -53,7 +55,7 @@ def _held_out(best: Best) -> Iterator[Block]:
 
 def _response(response: Response) -> Iterator[Block]:
     yield Heading("Response to treatment")
-    caption = "The signatures that go most strongly with response, scored as published, with 95% intervals."
+    caption = "The strongest signatures for response, with 95% intervals. Above 0.5, responders score higher."
     yield Picture("response", caption, partial(signatures.response, response.pooled, response.by_cohort))
     yield Table(f"Each signature over the cohorts. {_COLUMNS}", response.pooled.drop(columns="q_random"), 10)
     if isinstance(response.across, Skipped):
@@ -71,3 +73,11 @@ def blocks(result: SignaturesResult) -> Iterator[Block]:
     if result.response:
         yield from _response(result.response)
     yield left_out_table(result)
+
+
+def about_patient(tables: Tables, patient: str) -> Iterator[Fact]:
+    if rows_with(tables, "scores", "patient", patient).empty:
+        return
+    ranks = tables["scores"].set_index("patient").rank(pct=True).loc[patient]
+    for name, rank in ranks[(ranks - 0.5).abs().nlargest(_MOST_UNUSUAL).index].items():
+        yield Fact(About.MODELS, f"Signatures: the {name} is as high as or higher than in {rank:.0%} of the cohort.")
