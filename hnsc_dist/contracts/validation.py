@@ -116,7 +116,7 @@ class Validation(Result):
             yield f"Not tested{where}: {listing(self.titles.get(name, name) for name in models)}. Why: {reason}."
         bare = dict.fromkeys(trial.cohort for trial in self.trials if not trial.evaluation.has_clinical_model)
         if bare:
-            yield f"No covariate is known in {listing(bare)}, so there is no gain, and hazard ratios are unadjusted."
+            yield f"With no covariate for {listing(bare)}, there is no gain, and hazard ratios are unadjusted."
         yield from self.notes
 
     @property

@@ -35,9 +35,9 @@ class Classes:
         differing = ", ".join(f"{counts.get(layer, 0):,} in {layer.replace('mirna', 'miRNA')}" for layer in layers)
         doubt = "" if best == 2 else f" The silhouette would prefer {best} classes."
         return Finding(
-            f"Of 100 nodes, {self.nodes} pass the Cox screen. They put {sizes.get('high', 0)} patients at high risk "
-            f"and {sizes.get('low', 0)} at low risk.{doubt} Features that differ between the classes, in the "
-            f"same data that made them: {differing}."
+            f"Of the 100 features that the network learned, {self.nodes} go with outcome. They put "
+            f"{sizes.get('high', 0)} patients at high risk and {sizes.get('low', 0)} at low risk.{doubt} Features that "
+            f"differ between the classes, in the same data that made them: {differing}."
         )
 
 
@@ -76,18 +76,12 @@ class AutoencoderResult(Result):
     def findings(self) -> list[Finding]:
         in_sample = self.classes.in_sample if self.classes else None
         found = self.prognosis.findings(MODEL, "The autoencoder's class", in_sample.p if in_sample else nan)
-        none = "No node passes the Cox screen, or they give no two classes, so there is no model to save."
+        none = "The features that the network learned give no two classes of risk, so there is no model to save."
         found.append(self.classes.finding(self.layers) if self.classes else Finding(none))
         if self.splits is not None:
-            harrell, dropped = self.splits[["c_index", "c_ties_dropped"]].mean()
             others = {name: self.prognosis.main.row(in_its_place(name).name)["c_index"] for name in ALTERNATIVES}
             listed = ", ".join(f"{name} {c:.2f}" for name, c in others.items())
-            papers = f", which the paper's tie-dropping index would print as {dropped:.2f}" if pd.notna(dropped) else ""
-            found.append(
-                Finding(
-                    f"In the autoencoder's place: {listed}. On the paper's ten splits its C is {harrell:.2f}{papers}."
-                )
-            )
+            found.append(Finding(f"Simpler features in the network's place reach a C of: {listed}."))
         return found
 
     def saved_model(self) -> ClassModel | None:

@@ -58,7 +58,7 @@ class SubtypesResult(Result):
         if len(self.layers) > 1 and self.layers["alone"].notna().any():
             ranked = self.layers.dropna(subset="alone").sort_values("alone", ascending=False)
             alone = ", ".join(f"{in_words(row.layer)} {row.alone:.2f}" for row in ranked.itertuples())
-            yield Finding(f"Each layer alone finds these groups with an adjusted Rand index of: {alone}.")
+            yield Finding(f"Agreement of these groups with those from each layer alone (adjusted Rand index): {alone}.")
         if assigned := int((~self.assignment["clustered"]).sum()):
             yield Finding(
                 f"Too few layers were measured to cluster {counted(assigned, 'tumor')}; each joined the group that "

@@ -135,8 +135,6 @@ class Discovery(Result):
             claim = f"No alteration is a driver {rule}, of {len(self.candidates):,} tested in {tumors}."
         else:
             claim = f"TCI finds {counted(len(self.names), 'driver')} in {tumors} {rule}. {self._named()}"
-        if not self.by_paper:
-            claim += f" The paper's fixed rule would name {self.candidates['paper_rule'].sum() or 'none'}."
         # The least q-value is Simes's p-value for "no alteration is a driver", in each cancer and in their pool.
         p = self.candidates["q"].min() * (cancers + 1 if cancers > 1 else 1)
         return [Finding(claim, nan if pd.isna(p) else min(float(p), 1.0))]

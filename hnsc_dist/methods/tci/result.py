@@ -36,7 +36,10 @@ class Consequences:
 
     def activation_finding(self) -> Finding:
         trusted = self.checks["driver"][self.checks["flag"] == ""]
-        claim = f"Activation states pass their checks for {len(trusted)} of {counted(len(self.checks), 'driver')}"
+        claim = (
+            f"For {len(trusted)} of {counted(len(self.checks), 'driver')}, expression also shows when the pathway is "
+            "active without the alteration"
+        )
         claim += f": {listing(trusted, 10)}." if len(trusted) else "."
         for row in self.without_alteration[self.without_alteration["q"] <= FDR].head(1).itertuples():
             claim += (

@@ -8,6 +8,8 @@ from hnsc_dist.report.figures.prognosis import calibration_and_benefit
 from hnsc_dist.report.sections.groups import survival_blocks
 from hnsc_dist.report.sections.prognosis import accuracy_table, horizon_blocks
 
+QUESTION = "What does the saved model say of these patients, and where outcomes are known, was it right?"
+
 
 def procedure(settings: Mapping[str, Any]) -> str:
     scaled = ", after scaling each feature by the cohort's own median and MAD" if settings.get("other_platform") else ""

@@ -10,6 +10,8 @@ from hnsc_dist.report.blocks import Block, Picture, Table
 from hnsc_dist.report.figures.validation import models_by_cohorts
 from hnsc_dist.report.sections.prognosis import with_interval
 
+QUESTION = "Do the saved models predict outcome in cohorts that had no part in fitting them?"
+
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
     columns = {
