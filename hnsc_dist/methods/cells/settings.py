@@ -39,6 +39,9 @@ class Settings(MethodSettings):
         default=None, description="where pseudotime starts: a cell type, a gene that is highest there, or a cell"
     )
     trajectory_types: Names | None = Field(default=None, description="the cell types on the trajectory; by default all")
+    align_patients: bool = Field(
+        default=True, description="before the trajectory, take off each patient's own offset within each type"
+    )
     resource: str = Field(default="cellphonedb", description="which of LIANA's ligand-receptor tables to use")
     permutations: int = Field(default=1000, ge=20, le=100_000, description="of the cells' labels, for those pairs")
     fdr: float = Field(default=0.05, gt=0, le=0.5, description="for differences between conditions")

@@ -1,6 +1,6 @@
 """Diffusion pseudotime (Haghverdi et al. 2016) by scanpy, and the genes and scores that change along it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from hnsc_dist.stats.association import ranks, unit_columns
 STEPS = 20
 _LEAST_CELLS = 2 * STEPS
 _COMPONENTS = 10
+_DOUBT = 5
 _LEAST_SHARE = 0.05
 _GENES_AT_ONCE = 1000
 
@@ -35,6 +36,17 @@ class Trajectory:
     genes: pd.DataFrame
     scores: pd.DataFrame
     """Both hold Spearman's `rho` with pseudotime, then the means in equally many cells, from `step 1` on."""
+
+
+def _aligned(landmarks: Landmarks, cells: pd.DataFrame) -> Landmarks:
+    """Tumors differ so much that pseudotime would run from one patient to the next.
+
+    A patient's few cells of a type say little of an offset, so it counts as among `_DOUBT` more cells that have none.
+    """
+    axes, (types, patients) = pd.DataFrame(landmarks.axes), cells[["cell_type", "patient"]].to_numpy().T
+    own = (axes - axes.groupby(types).transform("mean")).groupby([types, patients])
+    offsets = own.transform("sum").div(own.transform("size") + _DOUBT, axis=0)
+    return replace(landmarks, axes=(axes - offsets).to_numpy(np.float32))
 
 
 def _diffusion_map(points: np.ndarray, seed: int) -> Any:
@@ -106,6 +118,8 @@ def find_trajectory(
         raise Unsupported(f"it needs {_LEAST_CELLS} cells, and there are {len(rows)}")
     types = cells["cell_type"].to_numpy()[rows]
     landmarks = Landmarks.of(variable[rows], types, rng)
+    if settings.align_patients:
+        landmarks = _aligned(landmarks, cells.iloc[rows])
     values = expression.of_cells(np.isin(np.arange(len(cells)), rows[landmarks.drawn]))
     root, described = _root_landmark(settings.root, cells.iloc[rows], landmarks, values, expression)
     data = _diffusion_map(landmarks.points, int(rng.integers(2**31)))
