@@ -20,7 +20,7 @@ MARKERS = {
     "Plasma cell": "MZB1 DERL3 TNFRSF17 SDC1 CD79A",
     "Myeloid": "CD14 CD68 CD163 AIF1 LYZ CSF1R C1QA",
     "Mast cell": "TPSAB1 CPA3 MS4A2 KIT CMA1",
-    "Melanocytic": "PMEL MLANA TYR DCT MITF",
+    "Melanocytic": "PMEL MLANA TYR TYRP1 DCT SOX10",
 }
 _LEAST_SHARE = 0.2
 

@@ -59,6 +59,6 @@ def find_clones(receptors: pd.DataFrame, rng: np.random.Generator) -> Clones:
     known = {by: table for by, table in tables.items() if len(table)}
     return Clones(
         samples=diversity(receptors["clone"], receptors["sample"], rng).reset_index(),
-        groups=pd.concat(known, names=["by"]).reset_index() if known else pd.DataFrame(),
+        groups=pd.concat(known or tables, names=["by"]).reset_index(),
         sizes=sizes.sort_values(["sample", "cells"], ascending=[True, False], ignore_index=True),
     )

@@ -23,10 +23,10 @@ class Profiles:
 
 
 def _markers(sums: Sums, groups: pd.Index, genes: pd.Index) -> pd.DataFrame:
-    """By Welch's t against all other cells. It only ranks: the groups were made from these genes."""
+    """Ranked by the excess share of cells that show them. By Welch's `t`, genes of all cells would often lead."""
     rest = sums.rest()
     t = (sums.mean - rest.mean) / np.sqrt(np.maximum(sums.squared_error + rest.squared_error, 1e-12))
-    best = np.argsort(-t, axis=1, kind="stable")[:, :_MARKERS_A_GROUP]
+    best = np.argsort(rest.share - sums.share, axis=1, kind="stable")[:, :_MARKERS_A_GROUP]
     columns = {
         "t": t,
         "mean": sums.mean,
