@@ -10,11 +10,20 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from hnsc_dist.report.figures.heatmaps import bare
-from hnsc_dist.report.figures.style import GRAY, LIGHT, PAGE, PALETTE, colors, shorten
+from hnsc_dist.report.figures.style import COLUMN, GRAY, LIGHT, PAGE, PALETTE, colors, is_narrow, shorten
 
 _MOST_POINTS = 20_000
 _LARGEST_DOT = 55
+_NARROW_COLUMNS = 8
 _CLONE_SIZES = {"1 cell": 1, "2 to 5": 2, "6 to 20": 6, "over 20": 21}
+
+
+def panel_grid(count: int, across: int, height: float) -> tuple[Figure, list[Axes]]:
+    """So many panels, `across` to a row; in a narrow figure, one."""
+    across = 1 if is_narrow() else min(across, count)
+    rows = -(-count // across)
+    figure = Figure(figsize=(PAGE if across > 1 else COLUMN, height * rows))
+    return figure, [figure.add_subplot(rows, across, number + 1) for number in range(count)]
 
 
 def _scatter(axes: Axes, places: pd.DataFrame, values: pd.Series, title: str) -> None:
@@ -45,10 +54,9 @@ def embedding(places: pd.DataFrame, panels: Mapping[str, pd.Series]) -> Figure:
     places = places[["x", "y"]].dropna()
     # Shuffled, so that no sample lies on top of the others.
     places = places.sample(min(len(places), _MOST_POINTS), random_state=0)
-    rows = -(-len(panels) // 2)
-    figure = Figure(figsize=(PAGE, 2.9 * rows))
-    for number, (title, values) in enumerate(panels.items(), 1):
-        _scatter(figure.add_subplot(rows, 2, number), places, values[places.index], title)
+    figure, grid = panel_grid(len(panels), 2, 2.9)
+    for axes, (title, values) in zip(grid, panels.items(), strict=True):
+        _scatter(axes, places, values[places.index], title)
     return figure
 
 
@@ -71,16 +79,20 @@ def _dots(figure: Figure, color: pd.DataFrame, size: pd.DataFrame, label: str, s
 
 def gene_dots(dots: pd.DataFrame) -> Figure:
     """`dots` has `group`, `gene`, `mean` and `share`."""
-    mean, share = (dots.pivot_table(name, "group", "gene", sort=False) for name in ("mean", "share"))
+    dots = dots.assign(mean=dots["mean"] / dots.groupby("gene")["mean"].transform("max").clip(lower=1e-9))
+    sides = ("gene", "group") if is_narrow() else ("group", "gene")
+    mean, share = (dots.pivot_table(name, *sides, sort=False) for name in ("mean", "share"))
     figure = Figure(figsize=(PAGE, 0.19 * len(mean) + 1.4))
     sizes = {"10% of cells": 0.1, "50%": 0.5, "100%": 1}
-    _dots(figure, mean / mean.max().clip(lower=1e-9), share, "Mean, of the highest", sizes)
+    _dots(figure, mean, share, "Mean, of the highest", sizes)
     return figure
 
 
 def pair_dots(pairs: pd.DataFrame) -> Figure:
     """`pairs` has `pair`, `between`, `mean` and `p`."""
     mean, p = (pairs.pivot_table(name, "pair", "between", sort=False) for name in ("mean", "p"))
+    if is_narrow():
+        mean, p = mean.iloc[:, :_NARROW_COLUMNS], p.iloc[:, :_NARROW_COLUMNS]
     figure = Figure(figsize=(PAGE, 0.16 * len(mean) + 2.3))
     sizes = {"p over 0.05": 0.1, "p = 0.01": 2 / 3, "p = 0.001": 1}
     _dots(figure, mean, (-np.log10(p) / 3).clip(upper=1).mask(p > 0.05, 0.1), "Mean expression", sizes)
@@ -89,8 +101,7 @@ def pair_dots(pairs: pd.DataFrame) -> Figure:
 
 def communication_map(counts: pd.DataFrame) -> Figure:
     """`counts` is source by target. It is drawn as arrows around a circle, and as a matrix."""
-    figure = Figure(figsize=(PAGE, max(3.3, 0.13 * len(counts) + 1.3)))
-    circle, matrix = figure.subplots(1, 2, width_ratios=[1.15, 1])
+    figure, (circle, matrix) = panel_grid(2, 2, max(3.1, 0.13 * len(counts) + 1.3))
     names, values = [shorten(name, 16) for name in counts.index], counts.to_numpy(float)
     turns = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
     places, palette = np.c_[np.sin(turns), np.cos(turns)], list(colors(counts.index).values())
@@ -116,9 +127,7 @@ def communication_map(counts: pd.DataFrame) -> Figure:
 
 def trajectory(diffusion: pd.DataFrame, scores: pd.DataFrame, genes: pd.DataFrame) -> Figure:
     """`scores` and `genes` have a column for each step along pseudotime."""
-    figure = Figure(figsize=(PAGE, 6))
-    grid = figure.add_gridspec(2, height_ratios=[4, 5])
-    (by_type, by_time), (curves, heat) = (figure.add_subfigure(grid[row]).subplots(1, 2) for row in (0, 1))
+    figure, (by_type, by_time, curves, heat) = panel_grid(4, 2, 3)
     diffusion = diffusion.sample(frac=1, random_state=0)
     _scatter(by_type, diffusion, diffusion["cell_type"], "Diffusion map")
     _scatter(by_time, diffusion, diffusion["pseudotime"], "Pseudotime")
@@ -127,7 +136,9 @@ def trajectory(diffusion: pd.DataFrame, scores: pd.DataFrame, genes: pd.DataFram
         curves.plot(middles, means.to_numpy(), label=shorten(name, 34))
     curves.set(xlabel=label, ylabel="Score above background", xlim=(0, 100), visible=len(scores) > 0)
     if len(scores):
-        curves.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2))
+        low, high = curves.get_ylim()
+        curves.set_ylim(low, high + 0.5 * (high - low))
+        curves.legend(loc="upper left", labelspacing=0.2)
     z = genes.sub(genes.mean(axis=1), axis=0).div(genes.std(axis=1).clip(lower=1e-9), axis=0)
     image = heat.imshow(z, aspect="auto", cmap="RdBu_r", vmin=-2, vmax=2, extent=(0, 100, len(z) - 0.5, -0.5))
     heat.set_yticks(range(len(z)), [shorten(name, 14) for name in z.index], fontsize=6)
@@ -139,16 +150,15 @@ def trajectory(diffusion: pd.DataFrame, scores: pd.DataFrame, genes: pd.DataFram
 def conditions(values: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """A panel for each `test`, and a point for each patient."""
     shown = values["test"].unique()
-    rows = -(-len(shown) // 3)
-    figure = Figure(figsize=(PAGE, 2.1 * rows))
-    for number, place in enumerate(shown, 1):
-        axes, test = figure.add_subplot(rows, 3, number), tests.loc[place]
+    figure, grid = panel_grid(len(shown), 3, 2)
+    for axes, place in zip(grid, shown, strict=True):
+        test = tests.loc[place]
         for inside, side in values[values["test"] == place].groupby("inside")["value"]:
             across = inside + np.linspace(-0.15, 0.15, len(side))
             axes.plot(across, side, "o", markersize=3, color=PALETTE[int(inside)])
             axes.hlines(side.mean(), inside - 0.3, inside + 0.3, color="k", linewidth=0.8)
         axes.set_xticks([0, 1], ["the rest", shorten(test["condition"], 18)])
-        axes.set_xlim(-0.6, 1.6)
+        axes.set(xlim=(-0.6, 1.6), ylabel="" if test["kind"] in ("make-up", "clones") else "Mean log expression")
         name = shorten(test["feature"].removeprefix("HALLMARK_"), 30)
         axes.set_title(f"{name}\n{shorten(test['cell_type'], 24)}; q = {test['q']:.2g}", fontsize=7)
     return figure
@@ -156,16 +166,14 @@ def conditions(values: pd.DataFrame, tests: pd.DataFrame) -> Figure:
 
 def clones(sizes: pd.DataFrame, groups: pd.DataFrame) -> Figure:
     """`sizes` has a row for each `sample` and clone; `groups` has each `group`'s diversity, and may be empty."""
-    figure = Figure(figsize=(PAGE, max(2.4, 0.15 * len(groups) + 0.9)))
-    bars = figure.add_subplot(1, 2 if len(groups) else 1, 1)
+    figure, (bars, *further) = panel_grid(2 if len(groups) else 1, 2, max(2.4, 0.15 * len(groups) + 0.9))
     classes = pd.cut(sizes["cells"], [*_CLONE_SIZES.values(), np.inf], right=False, labels=list(_CLONE_SIZES))
     shares = sizes.pivot_table("share", "sample", classes, "sum", observed=False).sort_values("1 cell")
     for (name, share), shade in zip(shares.items(), ("#D9D9D9", "#9ECAE1", "#3182BD", "#08306B"), strict=True):
         bars.bar(range(len(shares)), share, bottom=shares.cumsum(axis=1)[name] - share, color=shade, label=name)
     bars.set(xlabel="Samples", ylabel="Share of T cells", xticks=[], ylim=(0, 1))
-    figure.legend(title="Clones of", loc="outside lower left", ncols=4, columnspacing=1)
-    if len(groups):
-        axes = figure.add_subplot(1, 2, 2)
+    figure.legend(loc="outside lower left", ncols=4, columnspacing=1, handlelength=1)
+    for axes in further:
         axes.barh(range(len(groups)), groups["hill_1_even"], color=groups["by"].map(colors(groups["by"].unique())))
         axes.set_yticks(range(len(groups)), [shorten(name, 22) for name in groups["group"]], fontsize=7)
         axes.set(xlabel="Hill diversity among equally many cells", ylim=(len(groups) - 0.4, -0.6))

@@ -1,6 +1,7 @@
 """IWHMB's genes in context: their networks in pathways, their hazards, and the cell lines that need them."""
 
 from collections.abc import Mapping
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
+from hnsc_dist.report.figures.cells import panel_grid
 from hnsc_dist.report.figures.prognosis import intervals
-from hnsc_dist.report.figures.style import COLUMN, GRAY, PAGE, PALETTE, shorten
+from hnsc_dist.report.figures.style import GRAY, PALETTE, shorten
 
 _GENES_A_LAYER = 15
 _NAMED = 6
@@ -19,10 +21,8 @@ def pathway_networks(networks: Mapping[str, pd.DataFrame]) -> Figure:
     """Lines without arrows, as wide as their `support`, around a circle on which linked genes sit together."""
     import networkx as nx
 
-    rows = -(-len(networks) // 2)
-    figure = Figure(figsize=(PAGE if len(networks) > 1 else COLUMN, 2.8 * rows))
-    for number, (name, edges) in enumerate(networks.items(), 1):
-        axes = figure.add_subplot(rows, min(2, len(networks)), number)
+    figure, grid = panel_grid(len(networks), 2, 2.8)
+    for axes, (name, edges) in zip(grid, networks.items(), strict=True):
         genes = list(nx.dfs_preorder_nodes(nx.from_pandas_edgelist(edges, "gene_a", "gene_b")))
         turns = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
         place = dict(zip(genes, np.c_[np.sin(turns), np.cos(turns)].tolist(), strict=True))
@@ -33,7 +33,7 @@ def pathway_networks(networks: Mapping[str, pd.DataFrame]) -> Figure:
         for gene, (x, y) in place.items():
             axes.text(x, y, shorten(gene, 12), ha="center", va="center", fontsize=6, bbox=box)
         axes.set(xlim=(-1.25, 1.25), ylim=(-1.15, 1.15))
-        axes.set_title(shorten(name, 52), fontsize=7)
+        axes.set_title(fill(shorten(name, 100).replace("_", " "), 50), fontsize=7)
         axes.set_axis_off()
     return figure
 
@@ -41,8 +41,8 @@ def pathway_networks(networks: Mapping[str, pd.DataFrame]) -> Figure:
 def hazards_by_layer(fits: pd.DataFrame, fdr: float) -> Figure:
     """The genes with the smallest p in each `layer`."""
     layers = fits.groupby("layer").head(_GENES_A_LAYER).groupby("layer")
-    figure = Figure(figsize=(PAGE, 0.16 * layers.size().max() + 0.9))
-    for axes, (layer, rows) in zip(figure.subplots(1, layers.ngroups, squeeze=False)[0], layers, strict=True):
+    figure, grid = panel_grid(layers.ngroups, 3, 0.16 * layers.size().max() + 0.9)
+    for axes, (layer, rows) in zip(grid, layers, strict=True):
         names = rows["gene"] + np.where(rows["q"] <= fdr, " *", "")
         intervals(axes, names, rows["hazard_ratio"], rows["low"], rows["high"], 1)
         axes.set_xscale("log", base=2)
@@ -54,8 +54,7 @@ def hazards_by_layer(fits: pd.DataFrame, fdr: float) -> Figure:
 
 
 def dependency(genes: pd.DataFrame, sets: pd.DataFrame, lineage: str) -> Figure:
-    figure = Figure(figsize=(PAGE if len(sets) else COLUMN, 3))
-    axes = figure.add_subplot(1, 2 if len(sets) else 1, 1)
+    figure, (axes, *further) = panel_grid(2 if len(sets) else 1, 2, 3)
     selective, rest = genes[genes["selective"]], genes[~genes["selective"]]
     axes.axline((0, 0), slope=1, color=GRAY, linewidth=0.6, linestyle=":")
     axes.scatter(rest["elsewhere"], rest["in_lineage"], 2, "#BBBBBB", linewidths=0, rasterized=True)
@@ -66,8 +65,8 @@ def dependency(genes: pd.DataFrame, sets: pd.DataFrame, lineage: str) -> Figure:
         axes.annotate(row.gene, (row.elsewhere, row.in_lineage), (-0.2, 1 - 0.09 * place), fontsize=7, arrowprops=line)
     axes.set(xlabel="Share of other lines that need the gene", ylabel=f"Share of {shorten(lineage, 24)} lines")
     axes.set(xlim=(-0.22, 1.02), ylim=(-0.02, 1.06), xticks=[0, 0.5, 1])
-    if len(sets):
-        bars, rows = figure.add_subplot(1, 2, 2), np.arange(len(sets))
+    for bars in further:
+        rows = np.arange(len(sets))
         bars.barh(rows - 0.2, sets["need"], 0.4, color=PALETTE[1], label="its genes")
         bars.barh(rows + 0.2, sets["need_matched"], 0.4, color="#BBBBBB", label="matched random genes")
         bars.set_yticks(rows, sets["gene_set"])

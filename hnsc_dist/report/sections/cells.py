@@ -13,6 +13,7 @@ from hnsc_dist.methods.cells.conditions import Conditions
 from hnsc_dist.methods.cells.profiles import Profiles
 from hnsc_dist.methods.cells.result import SETS_SHOWN
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
+from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import cells as figures
 from hnsc_dist.report.figures import heatmaps
 from hnsc_dist.report.sections.groups import left_out_table
@@ -21,6 +22,18 @@ _MOST_GROUPS, _MOST_ROWS = 30, 500
 _PAIRS_DRAWN, _ROUTES_DRAWN = 25, 30
 _GENES_EACH_WAY = 12
 _DOTS = "A dot's size is the share of cells that show the gene, and its color their mean."
+
+
+def about_gene(tables: Tables, gene: str) -> Iterator[Fact]:
+    for row in rows_with(tables, "markers", "gene", gene).itertuples():
+        shares = f"{row.share:.0%} of its cells show it, against {row.share_elsewhere:.0%} of the others"
+        yield Fact(About.NETWORKS, f"Single cells: it marks {row.cell_type} ({shares}).")
+    for end, other in (("ligand", "receptor"), ("receptor", "ligand")):
+        pairs = rows_with(tables, "communication", end, gene)
+        if len(pairs) and len(specific := pairs[pairs["p"] <= ALPHA]):
+            best = specific.iloc[0]
+            route = f"most strongly from {best['source']} to {best['target']}"
+            yield Fact(About.NETWORKS, f"Single cells: it is a {end} for {best[other]}, {route}.")
 
 
 def procedure(settings: Mapping[str, Any]) -> str:
@@ -132,11 +145,12 @@ def _communication(name: str, pairs: pd.DataFrame | Skipped, groups: str) -> Ite
 
 def _clones(clones: Clones) -> Iterator[Block]:
     yield Heading("T-cell clones")
-    groups = clones.groups.dropna().head(_MOST_GROUPS)
-    caption = "How many T cells belong to small and to large clones" + ", and the diversity of groups" * bool(
-        len(groups)
-    )
-    yield Picture("clones", f"{caption}.", partial(figures.clones, clones.sizes, groups))
+    groups = clones.groups.dropna()
+    groups = groups[groups["by"].duplicated(keep=False)].head(_MOST_GROUPS)
+    caption = "The share of each sample's T cells in small and in large clones."
+    if len(groups):
+        caption += " Then the diversity of groups; bars of one color count equally many cells, and can be compared."
+    yield Picture("clones", caption, partial(figures.clones, clones.sizes, groups))
     yield Table("Clones by state, type and condition, pooled over patients. Descriptive only.", clones.groups)
 
 
