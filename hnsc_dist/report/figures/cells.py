@@ -111,7 +111,7 @@ def communication_map(counts: pd.DataFrame) -> Figure:
         width = 0.2 + 3.3 * between[source, target] / between.max()
         arrow = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.15", "shrinkA": 7, "shrinkB": 7, "alpha": 0.7}
         circle.annotate("", places[target], places[source], arrowprops=arrow | {"color": palette[source], "lw": width})
-    circle.scatter(*places.T, s=70, c=palette, zorder=3)
+    circle.scatter(places[:, 0], places[:, 1], s=70, c=palette, zorder=3)
     for name, (x, y) in zip(names, places, strict=True):
         side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
         circle.text(1.14 * x, 1.16 * y, name, ha=side, va="center", fontsize=7)
