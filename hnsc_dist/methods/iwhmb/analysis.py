@@ -23,9 +23,10 @@ from hnsc_dist.methods.iwhmb.communities import MAX_GENES, find_communities
 from hnsc_dist.methods.iwhmb.dependency import Dependency, find_dependency
 from hnsc_dist.methods.iwhmb.pathway_networks import pathway_networks
 from hnsc_dist.methods.iwhmb.preservation import preservation
+from hnsc_dist.methods.iwhmb.programs import BRIDGE_GENES, Programs
 from hnsc_dist.methods.iwhmb.related import Related, confirmed, related_genes
 from hnsc_dist.methods.iwhmb.response import predict_response
-from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, IwhmbResult, Programs
+from hnsc_dist.methods.iwhmb.result import IwhmbResult
 from hnsc_dist.methods.iwhmb.settings import Settings
 from hnsc_dist.methods.iwhmb.total_burden import against_outcomes
 from hnsc_dist.stats.networks import Network

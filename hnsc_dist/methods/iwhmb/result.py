@@ -8,17 +8,14 @@ import pandas as pd
 import xarray as xr
 
 from hnsc_dist.annotation.describe import Description
-from hnsc_dist.annotation.treated import THIS_COHORT
 from hnsc_dist.contracts.result import Finding, Result
 from hnsc_dist.contracts.wording import ALPHA, corrected_sentence, counted, explained_groups, format_p, groups_sentence
 from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped, listing
 from hnsc_dist.methods.iwhmb.associations import HPV
-from hnsc_dist.methods.iwhmb.bridges import Bridges
 from hnsc_dist.methods.iwhmb.burden import Burden
-from hnsc_dist.methods.iwhmb.communities import Communities
 from hnsc_dist.methods.iwhmb.dependency import Dependency
-from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
+from hnsc_dist.methods.iwhmb.programs import Programs
 from hnsc_dist.methods.iwhmb.related import CONFIRMING_R, Related
 from hnsc_dist.methods.iwhmb.response import Responses
 from hnsc_dist.methods.iwhmb.settings import Settings
@@ -26,95 +23,7 @@ from hnsc_dist.methods.iwhmb.total_burden import TotalBurden
 from hnsc_dist.stats.subtypes import Subtypes
 
 FEW_GENES = 3
-BRIDGE_GENES = "bridge genes"
 _STILL_FOLLOWS = 0.3
-
-
-@dataclass(frozen=True)
-class Programs:
-    """All that follows from the related genes."""
-
-    communities: Communities
-    associations: pd.DataFrame
-    enrichment: pd.DataFrame
-    """Of each community, and of the bridge genes."""
-    preservation: pd.DataFrame | Skipped
-    bridges: Bridges | Skipped
-    networks: pd.DataFrame | Skipped
-    bridge_survival: pd.DataFrame | Skipped
-
-    def _preservation_findings(self, fdr: float) -> Iterator[Finding]:
-        if isinstance(self.preservation, Skipped):
-            return
-        elsewhere = self.preservation[self.preservation["cohort"] != THIS_COHORT]
-        clauses = (
-            f"community {number} in {(rows['q'] <= fdr).sum()} of {len(rows)} "
-            f"(stability {rows['stability'].median():.2f})"
-            for number, rows in elsewhere.groupby("community")
-        )
-        yield Finding(
-            f"In other cohorts, a community's genes go together more than random genes do (q <= {fdr}) for "
-            f"{listing(clauses, 10)}. Stability is the correlation of the genes' correlations there with those here."
-        )
-
-    def _bridge_findings(self, fdr: float, endpoint: str) -> Iterator[Finding]:
-        if not isinstance(self.networks, Skipped):
-            pathways, edges = self.networks["pathway"].unique(), self.networks[self.networks["support"] >= SUPPORTED]
-            pairs = len(edges.drop_duplicates(["gene_a", "gene_b"]))
-            yield Finding(
-                f"Within {counted(len(pathways), 'pathway')} rich in bridge genes ({listing(pathways, 2)}), "
-                f"{counted(pairs, 'pair')} of them are linked in at least {SUPPORTED:.0%} of resampled Bayesian "
-                "networks. A link is a shared pattern of expression, not a cause."
-            )
-        if not isinstance(fits := self.bridge_survival, Skipped):
-            found = fits[fits["q"] <= fdr]
-            named = (
-                f"{row.gene} by {row.layer.replace('_', ' ')} ({row.hazard_ratio:.2f})" for row in found.itertuples()
-            )
-            yield Finding(
-                f"Of {counted(len(fits), 'Cox model')} of one bridge gene in one layer, {len(found) or 'none'} go with "
-                f"{endpoint} (q <= {fdr}){'; with hazard ratios, ' + listing(named, 4) if len(found) else ''}."
-            )
-
-    def findings(self, settings: Settings, endpoint: str) -> Iterator[Finding]:
-        sizes = self.communities.genes["community"].value_counts()
-        ours, louvain = self.communities.quality["modularity"]
-        yield Finding(
-            f"The related genes' network has {counted(len(sizes), 'community', 'communities')} ({listing(sizes, 10)} "
-            f"genes), with a modularity of {ours:.2f}; Louvain's method reaches {louvain:.2f}."
-        )
-        yield from self._preservation_findings(settings.fdr)
-        if isinstance(found := self.bridges, Skipped):
-            yield Finding(f"There are no bridge genes: {found}.")
-            return
-        checked = int((found.overlap["q"] <= settings.fdr).sum())
-        yield Finding(
-            f"Walks from community {found.community} and from its {len(found.immune)} immune correlates share "
-            f"{counted(len(found.overlap), 'top gene')}, where random seeds share {found.overlap_by_chance:.0f}. "
-            f"{checked or 'None'} of them beat those seeds (q <= {settings.fdr}). "
-            f"Bridge genes: {listing(found.names, 8) or 'none'}."
-        )
-        yield from self._bridge_findings(settings.fdr, endpoint)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
-            "communities": self.communities.genes.reset_index(),
-            "community_quality": self.communities.quality,
-            "community_drivers": self.communities.drivers,
-            "community_enrichment": self.enrichment[self.enrichment["of"] != BRIDGE_GENES],
-            "module_scores": self.communities.modules.add_prefix("community ").rename_axis("patient").reset_index(),
-            "module_associations": self.associations,
-        }
-        if isinstance(self.bridges, Bridges):
-            tables["bridge_genes"], tables["driver_sets"] = self.bridges.overlap.reset_index(), self.bridges.driver_sets
-            tables["immune_correlates"] = pd.DataFrame({"gene": self.bridges.immune})
-            tables["bridge_enrichment"] = self.enrichment[self.enrichment["of"] == BRIDGE_GENES].drop(columns="of")
-        further = {
-            "community_preservation": self.preservation,
-            "pathway_networks": self.networks,
-            "bridge_survival": self.bridge_survival,
-        }
-        return tables | {name: table for name, table in further.items() if not isinstance(table, Skipped)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,12 +80,12 @@ class IwhmbResult(Result):
             raw, scored = (table.rank().corrwith(counts).abs().median() for table in (self.burden.whmb, self.scores))
         if pd.isna(raw) or pd.isna(scored):
             return ""
-        figures = f"median |correlation| {scored:.2f}, against {raw:.2f} for the raw burden, WHMB"
+        figures = f"correlation {scored:.2f}, against {raw:.2f} for the raw burden"
         if scored >= raw:
             return f" The scores fail to remove the effect of mutation count ({figures}): read them as burden."
         if scored >= _STILL_FOLLOWS:
             return f" The scores still follow mutation count ({figures})."
-        return f" The scores follow mutation count little ({figures})."
+        return f" The scores depend little on a tumor's number of mutations ({figures})."
 
     def _scores_finding(self) -> Finding:
         claim = (
@@ -223,11 +132,12 @@ class IwhmbResult(Result):
         if isinstance(self.related, Skipped):
             yield Finding(f"There are no related genes, communities or bridge genes: {self.related}.")
             return
-        genes = self.related.genes
+        genes, which = self.related.genes, "These are the related genes."
+        if not self.settings.held_out:
+            which = f"The related genes are the {genes['by_paper'].sum():,} that pass the paper's in-sample cut."
         yield Finding(
-            f"Out of fold, the scores predict the expression of {int((genes['q'] <= self.settings.fdr).sum()):,} of "
-            f"{len(genes):,} genes (q <= {self.settings.fdr}). The paper's in-sample cut passes "
-            f"{genes['by_paper'].sum():,}{'' if self.settings.held_out else ', and those are used below'}.",
+            f"The expression of {int((genes['q'] <= self.settings.fdr).sum()):,} of {len(genes):,} genes follows which "
+            f"pathways are mutated (held out, q <= {self.settings.fdr}). {which}",
             genes["q"].min(),
         )
         if evidence := self.related.confirmation:
@@ -249,7 +159,7 @@ class IwhmbResult(Result):
             yield Finding(
                 f"By their {row.layer}, the bridge genes predict response {verdict} than random genes: a mean "
                 f"held-out AUC of {row.bridge_genes:.2f} in {counted(row.cohorts, 'cohort')}, against "
-                f"{row.random_sets:.2f}. The paper reports 0.75.",
+                f"{row.random_sets:.2f}.",
                 p,
             )
 

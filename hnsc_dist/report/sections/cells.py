@@ -16,8 +16,14 @@ from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
 from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import cells as figures
 from hnsc_dist.report.figures import heatmaps
+from hnsc_dist.report.sections import iwhmb
 from hnsc_dist.report.sections.groups import left_out_table
 
+QUESTION = (
+    "Which cells express the gene communities and pathways, which of them can signal to each other, and what differs "
+    "between the patients' conditions?"
+)
+REFERENCES = iwhmb.REFERENCES
 _MOST_GROUPS, _MOST_ROWS = 30, 500
 _PAIRS_DRAWN, _ROUTES_DRAWN = 25, 30
 _GENES_EACH_WAY = 12

@@ -8,9 +8,9 @@ from hnsc_dist.errors import Skipped
 from hnsc_dist.methods.iwhmb import IwhmbResult
 from hnsc_dist.methods.iwhmb.dependency import Dependency
 from hnsc_dist.methods.iwhmb.pathway_networks import SUPPORTED
+from hnsc_dist.methods.iwhmb.programs import BRIDGE_GENES, Programs
 from hnsc_dist.methods.iwhmb.related import PAPER_R
 from hnsc_dist.methods.iwhmb.response import BRIDGE, Responses
-from hnsc_dist.methods.iwhmb.result import BRIDGE_GENES, Programs
 from hnsc_dist.report.blocks import Block, Heading, Picture, Table, Text
 from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.figures import evidence, gene_context, heatmaps
