@@ -15,14 +15,13 @@ _LEAST_GAIN = 1e-7
 @helper
 def _sweep(matrix: np.ndarray, k: int) -> None:
     """Regress on `k`, or stop doing so. The diagonal entry of a parent is negative."""
-    pivot = matrix[k, k]
+    pivot, row = matrix[k, k], matrix[k].copy()
     for i in range(len(matrix)):
+        slope = row[i] / pivot
         for j in range(len(matrix)):
-            if i != k and j != k:
-                matrix[i, j] -= matrix[i, k] * matrix[k, j] / pivot
+            matrix[i, j] -= slope * row[j]
     for i in range(len(matrix)):
-        if i != k:
-            matrix[i, k] = matrix[k, i] = matrix[i, k] / abs(pivot)
+        matrix[i, k] = matrix[k, i] = row[i] / abs(pivot)
     matrix[k, k] = -1 / pivot
 
 
@@ -47,10 +46,11 @@ def _long_paths(edges: np.ndarray) -> np.ndarray:
         for j in range(len(edges)):
             below[i] |= np.int64(edges[i, j]) << j
     for through in range(len(edges)):
+        beyond = below[through]
         for i in range(len(edges)):
-            if below[i] >> through & 1:
-                below[i] |= below[through]
-                far[i] |= below[through]
+            reached = beyond * (below[i] >> through & 1)
+            below[i] |= reached
+            far[i] |= reached
     return far
 
 
@@ -72,9 +72,9 @@ def hill_climb(correlations: np.ndarray, samples: int) -> np.ndarray:
         far, best, parent, child = _long_paths(edges), 0.0, -1, -1
         for i in range(nodes):
             for j in range(nodes):
-                makes_cycle = not edges[i, j] and far[j] >> i & 1
                 gain = gains[i, j] + (gains[j, i] if edges[j, i] else 0.0)
-                if gain > best + _LEAST_GAIN and not makes_cycle:
+                # An edge against a path would close a cycle.
+                if gain > best + _LEAST_GAIN and (edges[i, j] or not far[j] >> i & 1):
                     best, parent, child = gain, i, j
         if parent < 0:
             return edges
