@@ -117,7 +117,7 @@ def communicate(
     """`values` is cell by the genes of `pairs`. `p` is how often shuffled labels give as high a `mean`."""
     names = largest_groups(labels)
     if len(names) < 2:
-        raise Unsupported(f"it needs two groups of {LEAST_CELLS} cells")
+        raise Unsupported(f"they need two groups of {LEAST_CELLS} cells")
     rows = np.flatnonzero(labels.isin(names))
     values, groups = values[rows], pd.Categorical(labels.iloc[rows], names)
     table = _means_by_liana(values, groups, pairs)

@@ -64,6 +64,8 @@ class Expression:
         return (variance - usual).sort_index().to_numpy()
 
     def variable_genes(self) -> np.ndarray:
+        if (self.overall.variance > 0).sum() < 2:
+            raise Unsupported("Fewer than two genes vary between the cells. Check that the matrix holds expression.")
         order = np.argsort(-self.excess_variance(), kind="stable")
         return np.sort(order[self.overall.variance[order] > 0][:_VARIABLE_GENES])
 

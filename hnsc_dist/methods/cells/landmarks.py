@@ -37,7 +37,7 @@ class Landmarks:
 
         drawn = draw(groups, _LANDMARKS, rng)
         dense = values[np.flatnonzero(drawn)].toarray()
-        count = max(1, min(_AXES, *(size - 1 for size in dense.shape)))
+        count = min(_AXES, *dense.shape)
         fitted = PCA(count, svd_solver="randomized", random_state=int(rng.integers(2**31))).fit(dense)
         return Landmarks(values @ fitted.components_.T - fitted.mean_ @ fitted.components_.T, drawn)
 
@@ -66,10 +66,9 @@ class Landmarks:
         from sklearn.manifold import TSNE
 
         shown, places = draw(groups, _EMBEDDED, rng), np.full((len(groups), 2), np.nan, np.float32)
-        if self.axes.shape[1] >= 2:
-            perplexity = min(30, (shown.sum() - 1) / 3)
-            tsne = TSNE(perplexity=perplexity, max_iter=_TSNE_STEPS, random_state=int(rng.integers(2**31)))
-            # Its sums are rounded differently for each number of threads.
-            with threadpool_limits(1, "openmp"):
-                places[shown] = tsne.fit_transform(self.axes[shown])
+        perplexity = min(30, (shown.sum() - 1) / 3)
+        tsne = TSNE(perplexity=perplexity, max_iter=_TSNE_STEPS, random_state=int(rng.integers(2**31)))
+        # Its sums are rounded differently for each number of threads.
+        with threadpool_limits(1, "openmp"):
+            places[shown] = tsne.fit_transform(self.axes[shown])
         return places

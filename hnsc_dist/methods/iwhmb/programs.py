@@ -57,8 +57,9 @@ class Programs:
                 f"{row.gene} by {row.layer.replace('_', ' ')} ({row.hazard_ratio:.2f})" for row in found.itertuples()
             )
             yield Finding(
-                f"Of {counted(len(fits), 'Cox model')} of one bridge gene in one layer, {len(found) or 'none'} go with "
-                f"{endpoint} (q <= {fdr}){'; with hazard ratios, ' + listing(named, 4) if len(found) else ''}."
+                f"Of {counted(len(fits), 'Cox model')} of one bridge gene in one layer, {len(found) or 'none'} "
+                f"{'goes' if len(found) == 1 else 'go'} with {endpoint} (q <= {fdr})."
+                + (f" Hazard ratios: {listing(named, 4)}." if len(found) else "")
             )
 
     def findings(self, settings: Settings, endpoint: str) -> Iterator[Finding]:
