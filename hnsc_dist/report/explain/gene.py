@@ -14,21 +14,30 @@ from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.report.wording import in_prose
 from hnsc_dist.stats.covariates import in_words
 
+_CLASS_WORDS = {"several": "with several variants"}
+_OFTEN = 0.03
+_SELDOM = f"It is altered in under {_OFTEN:.0%} of the tumors that were assayed."
 _GIVEN = {"mutation": "Carriers of a mutation have", "expression": "Each standard deviation of its expression has"}
 
 
 def _alterations(row: pd.Series) -> str:
     parts = []
     if row["sequenced"]:
-        classes = [f"{row[name]:,} {name}" for name in CLASSES if row[name] and name != "other mutation"]
+        classes = [
+            f"{row[name]:,} {_CLASS_WORDS.get(name, name)}"
+            for name in CLASSES
+            if row[name] and name != "other mutation"
+        ]
         detail = ", ".join(classes) + (f"; {row['hotspot']}" if row["hotspot"] else "")
         share = f"{row['mutated'] / row['sequenced']:.0%}" + (f": {detail}" if detail else "")
         parts.append(f"mutated in {row['mutated']:,} of {row['sequenced']:,} tumors ({share})")
-    if row["with copy number"]:
+    if row["with copy number"] and not row["amplified"] + row["deleted"]:
+        parts.append("never amplified or deeply deleted")
+    elif row["with copy number"]:
         parts.append(
             f"amplified in {row['amplified']:,} and deeply deleted in {row['deleted']:,} of {row['with copy number']:,}"
         )
-    return f"It is {', '.join(parts)}." if parts else "It was not assayed for mutations or copy number."
+    return f"It is {'; '.join(parts)}." if parts else "It was not assayed for mutations or copy number."
 
 
 def _survival(row: pd.Series, covariates: list[str]) -> str:
@@ -43,9 +52,13 @@ def _survival(row: pd.Series, covariates: list[str]) -> str:
 def profile_facts(profile: GeneProfile) -> Iterator[tuple[str, Fact]]:
     from hnsc_dist.report.figures.survival import kaplan_meier
 
-    for cancer, row in profile.alterations.iterrows():
-        counts = Table("Tumors with each kind of alteration.", profile.alterations.loc[[cancer]].reset_index(drop=True))
-        yield str(cancer), Fact(About.ALTERATIONS, _alterations(row), counts)
+    counts = profile.alterations
+    shares = (counts["mutated"] / counts["sequenced"]).fillna(0)
+    shares += ((counts["amplified"] + counts["deleted"]) / counts["with copy number"]).fillna(0)
+    for place, cancer in enumerate(shares.sort_values(ascending=False, kind="stable").index):
+        table = Table("Tumors with each kind of alteration.", counts.loc[[cancer]].reset_index(drop=True))
+        text = _alterations(counts.loc[cancer]) if place == 0 or shares[cancer] >= _OFTEN else _SELDOM
+        yield str(cancer), Fact(About.ALTERATIONS, text, table)
     caption = "Cox models of its mutation, and of its expression by standard deviation. q is corrected for these rows."
     for _, row in profile.survival.iterrows():
         table = Table(caption, row.drop("cancer").to_frame().T.infer_objects())

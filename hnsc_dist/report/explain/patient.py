@@ -10,7 +10,7 @@ from hnsc_dist.report.blocks import Table, format_cell
 from hnsc_dist.report.explain.facts import About, Fact, Tables, rows_with
 from hnsc_dist.stats.evaluation import CLINICAL, YEAR
 from hnsc_dist.stats.percentiles import model_variance, risk_percentiles
-from hnsc_dist.stats.roles import Role
+from hnsc_dist.stats.roles import Column, Role
 from hnsc_dist.stats.stability import CONTINUUM, DISTINCT
 
 _FIRST_FACTS = {"age": "age", "sex": "sex", "stage": "stage", "hpv": "HPV", "response": "response"}
@@ -70,10 +70,8 @@ def _percentiles(
 def _models(tables: Tables, method: str) -> pd.DataFrame:
     """New patients without outcomes have risks, and no evaluation."""
     unevaluated = pd.DataFrame({"model": [method], "endpoint": ""})
-    models = tables.get("evaluation", unevaluated).reindex(columns=["model", "endpoint", "role", "c_index", "p"])
-    return models[
-        models["role"].isin([Role.MODEL, Role.WITH_CLINIC, Role.RIVAL]) | models["model"].isin([method, CLINICAL])
-    ]
+    models = tables.get("evaluation", unevaluated).reindex(columns=["model", "endpoint", "c_index", "p"])
+    return models[models["model"].isin([method, Column(Role.WITH_CLINIC, method).name, CLINICAL])]
 
 
 def _absolute_risks(tables: Tables, patient: str, title: str) -> Iterator[Fact]:
