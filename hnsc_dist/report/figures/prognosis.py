@@ -1,6 +1,7 @@
 """How well models predict: accuracy side by side, hazard ratios, calibration, decision curves and the nomogram."""
 
 from collections.abc import Mapping
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ def panels_in_a_row(count: int, height: float, **shared: Any) -> tuple[Figure, n
     """In one column they stand above each other."""
     rows, columns = (count, 1) if is_narrow() else (1, count)
     figure = Figure(figsize=(PAGE, rows * height))
-    return figure, figure.subplots(rows, columns, squeeze=False, **shared).ravel()
+    panels = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
+    for axes in panels:
+        axes.tick_params(labelbottom=True)
+    return figure, panels
 
 
 def intervals(
@@ -93,8 +97,8 @@ def forest(table: pd.DataFrame) -> Figure:
 
 
 def survival_grid(panels: Mapping[str, GroupSurvival], label: str) -> Figure:
-    columns = min(len(panels), 2 if is_narrow() else 5)
-    rows = -(-len(panels) // columns)
+    rows = ceil(len(panels) / (2 if is_narrow() else 5))
+    columns = ceil(len(panels) / rows)
     figure = Figure(figsize=(PAGE if columns > 2 else COLUMN, 1.55 * rows + 0.35))
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
     # Down the columns, so that the two halves of a split stand one above the other.
