@@ -22,7 +22,9 @@ _MOST_LIMITS = 3
 class Coverage:
     """Of the analyses that were asked for."""
 
-    skipped: list[str]
+    skipped: int
+    done: int
+    """Both count methods."""
     failed: list[str]
     validated: bool
     """Whether anything was tested in patients from elsewhere."""
@@ -61,6 +63,8 @@ def _limits(cancers: Mapping[str, Facts], coverage: Coverage) -> Iterator[str]:
         yield f"{where(list(panels))}expression covers {genes}, so effects on other genes are missed"
     if lacking := [name for name, facts in cancers.items() if not facts.genes]:
         yield f"{where(lacking)}there is no expression data"
+    if lacking := [name for name, facts in cancers.items() if not {"mutations", "copy_number"} & facts.layers.keys()]:
+        yield f"{where(lacking)}there are no mutations or copy number in which to look for drivers"
     if on_panels := sum(facts.on_panels for facts in cancers.values()):
         yield f"mutations come from a gene panel in {counted(on_panels, 'tumor')}"
     if not any(facts.events for facts in cancers.values()):
@@ -69,8 +73,8 @@ def _limits(cancers: Mapping[str, Facts], coverage: Coverage) -> Iterator[str]:
         yield f"{where(few)}there are under {_FEW_EVENTS} events, too few to detect a modest difference in survival"
     if not coverage.validated:
         yield "no prognostic model was tested in an independent cohort"
-    if coverage.skipped:
-        yield f"{in_prose(coverage.skipped)} could not run on these data"
+    if coverage.skipped > coverage.done:
+        yield f"{coverage.skipped} of {counted(coverage.skipped + coverage.done, 'method')} could not run on these data"
 
 
 def limits_sentence(cancers: Mapping[str, Facts], coverage: Coverage) -> str:

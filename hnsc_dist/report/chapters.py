@@ -40,7 +40,9 @@ class Part:
 
     @property
     def first_sentence(self) -> str:
-        return re.split(r"(?<=\.) (?=[A-Z])", self.findings["claim"].iloc[0])[0]
+        """Of the strongest finding."""
+        claim = self.findings.sort_values("p", kind="stable")["claim"].iloc[0]
+        return re.split(r"(?<=\.) (?=[A-Z])", claim)[0]
 
     def answers(self, topic: Topic) -> Iterator[Answer]:
         for block in self.blocks:
@@ -81,17 +83,25 @@ def coverage(parts: list[Part], predicted: bool) -> answers.Coverage:
     """A method counts as skipped only if it has no result at all."""
     done = {part.title for part in parts if part.is_done}
     return answers.Coverage(
-        skipped=list(
-            dict.fromkeys(part.title for part in parts if part.status == "skipped" and part.title not in done)
-        ),
+        skipped=len({part.title for part in parts if part.status == "skipped"} - done),
+        done=len(done),
         failed=list(dict.fromkeys(part.title for part in parts if part.status == "failed")),
-        validated=predicted or any(part.method == VALIDATION and part.is_done for part in parts),
+        validated=predicted or any(part.method == VALIDATION and part.findings["p"].count() for part in parts),
     )
 
 
 def first_screen(rows: list[tuple[str, str]], pictures: list[Stored]) -> Stored:
     rows = [row for row in rows if row[1]]
     return {"type": "answers", "rows": rows[:_MOST_SENTENCES], "pictures": pictures[:_MOST_PICTURES]}
+
+
+def _validation_sentence(part: Part) -> str:
+    """The best of several tests must not stand for all of them."""
+    q, best = part.findings["q"].dropna(), part.first_sentence
+    if len(q) < 2:
+        return best
+    passed = f"{(q <= ALPHA).sum() or 'None'} of {len(q)} tests of the saved models are beyond chance"
+    return f"{passed}; the best is that {best[0].lower()}{best[1:]}"
 
 
 def summary(chapter: Chapter, predicted: bool) -> Stored:
@@ -106,7 +116,7 @@ def summary(chapter: Chapter, predicted: bool) -> Stored:
     if len(chapter.models):
         where = "in this cohort" if predicted else "in held-out patients"
         rows.append(("Prediction", answers.prediction_sentence(chapter.models, chapter.covariates, where)))
-    rows += [("Validation", part.first_sentence) for part in chapter.done if part.method == VALIDATION]
+    rows += [("Validation", _validation_sentence(part)) for part in chapter.done if part.method == VALIDATION]
     rows = rows or [(part.title, part.first_sentence) for part in chapter.done or chapter.parts]
     if chapter.facts:
         cancer = {chapter.name: chapter.facts}

@@ -189,6 +189,12 @@ TERMS = (
         "twenty at most is expected to be false: that is the false discovery rate.",
     ),
     Term(
+        "Random sets",
+        r"[Rr]andom sets",
+        "Sets of as many expressed genes, drawn at random. In some cancers nearly any set goes with survival, so a "
+        "signature says something particular only if it beats these.",
+    ),
+    Term(
         "SGA",
         r"SGAs?",
         "A somatic genome alteration: a mutation that changes a protein, an amplification or a deep deletion.",
@@ -232,9 +238,11 @@ _COLUMN_TITLES = {
     "p_given_hpv": "p, given HPV",
     "p_paper": "p by the paper's procedure",
     "p_proportional": "p of proportional hazards",
+    "p_random": "p against random sets",
     "p_valley": "p of the valley",
     "partial_r": "Partial correlation",
     "q": "q",
+    "q_random": "q against random sets",
     "r": "Held-out correlation",
     "r_in_sample": "In-sample correlation",
     "rho": "Correlation",

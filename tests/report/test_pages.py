@@ -14,7 +14,7 @@ from hnsc_dist.report.glossary import SPELLINGS, TERMS
 from hnsc_dist.stats.correction import corrected_gains
 from tests.conftest import ROOT, read_tsv
 
-PANEL = Facts(90, {"expression": 80, "mirna": 90}, "hpv: negative", ["age"], "os", 90, 30, 2.5, 749, 0, {})
+PANEL = Facts(90, {"expression": 80, "mutations": 90}, "hpv: negative", ["age"], "os", 90, 30, 2.5, 749, 0, {})
 
 
 def text_of(page, section):
@@ -59,10 +59,10 @@ def test_a_gain_that_is_one_of_many_is_not_called_better():
 
 def test_the_data_and_their_limits_are_told():
     assert answers.data_sentence({"HNSC": PANEL}) == (
-        "90 patients with HNSC (only those with hpv: negative), measured for expression (80) and miRNA; 30 deaths in "
-        "a median follow-up of 2.5 years."
+        "90 patients with HNSC (only those with hpv: negative), measured for expression (80) and mutations; 30 deaths "
+        "in a median follow-up of 2.5 years."
     )
-    limits = answers.limits_sentence({"HNSC": PANEL}, answers.Coverage([], ["CasP"], validated=True))
+    limits = answers.limits_sentence({"HNSC": PANEL}, answers.Coverage(0, 1, ["CasP"], validated=True))
     assert re.fullmatch("CasP failed; expression covers only 749 genes.*under 50 events.*", limits)
 
 

@@ -76,6 +76,16 @@ def _driver_table(found: Discovery, drivers: pd.DataFrame) -> Iterator[Block]:
     yield Table("Why each is called a driver.", drivers.filter(["driver", "evidence"]), 5)
 
 
+def _papers_rule(found: Discovery) -> Iterator[Block]:
+    if not found.by_paper:
+        named = found.candidates["driver"][found.candidates["paper_rule"]]
+        yield Heading("The paper's own rule for drivers", folded=True)
+        yield Text(
+            "The paper calls an alteration a driver if it causes five DEGs in half of its tumors, and in 30 or more. "
+            f"That controls no error rate. Here it would name {listing(named, 60) or 'none'}."
+        )
+
+
 def _network(found: Discovery) -> Iterator[Block]:
     if len(found.targets):
         yield Heading("What the drivers control")
@@ -147,6 +157,7 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
             draw = partial(heatmaps.labeled_heatmap, shares, label="Tumors altered (%)", limits=(0, 60))
             yield Picture("drivers_by_cancer", "How often each driver is altered in each cancer.", draw)
         yield from _network(result)
+        yield from _papers_rule(result)
         return
     if result.without_normals:
         yield Text(
@@ -172,6 +183,7 @@ def blocks(result: TciResult | Discovery) -> Iterator[Block]:
         yield from _activation(found, clinical, result.discovery.by_paper, endpoint)
     if result.is_whole:
         yield from _network(result.discovery)
+        yield from _papers_rule(result.discovery)
 
 
 def procedure(settings: Mapping[str, Any]) -> str:
