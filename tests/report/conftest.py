@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 
@@ -7,9 +6,9 @@ import pytest
 
 import hnsc_dist as hd
 from tests.conftest import read_tsv
+from tests.report.chromium import chromium
 
 MARKUP = {"LUSC": "L<img src=x onerror=alert(1)>#?", "GENE": "=G<b>", "PATHWAY": "</script><i>P"}
-QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 
 
 @pytest.fixture(scope="session")
@@ -55,21 +54,7 @@ class Browser:
 
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
-    chromium, chromedriver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and chromedriver):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("chromium and chromedriver are not on the PATH")
-    from selenium import webdriver
-
-    # Given both programs, Selenium has no cause to start its manager, which downloads and reports usage.
-    os.environ |= {"SE_OFFLINE": "true", "SE_AVOID_STATS": "true"}
-    folder, options = tmp_path_factory.mktemp("browser"), webdriver.ChromeOptions()
-    options.binary_location = chromium
-    arguments = ["--headless", "--disable-gpu", *QUIET.split(), f"--user-data-dir={folder / 'profile'}"]
-    arguments += ["--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE localhost"]
-    # Chromium does not start as root with its sandbox.
-    for argument in arguments + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(argument)
-    options.add_experimental_option("prefs", {"download.default_directory": str(folder / "downloads")})
-    options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(chromedriver)) as driver:
+    with chromium(folder := tmp_path_factory.mktemp("browser")) as driver:
         yield Browser(driver, folder / "downloads")
