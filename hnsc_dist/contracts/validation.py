@@ -121,9 +121,9 @@ class Validation(Result):
 
     @property
     def findings(self) -> list[Finding]:
-        """The most certain first. They are corrected for the number of models and endpoints."""
+        """Tests on a model's own endpoint first, by p. They are corrected for the number of models and endpoints."""
         tests = [rows for _, rows in self.table.groupby(["endpoint", "model"], sort=False)]
-        tests.sort(key=lambda rows: rows["p"].fillna(1).iloc[-1])
+        tests.sort(key=lambda rows: ((rows["endpoint"] != rows["fitted_for"]).any(), rows["p"].fillna(1).iloc[-1]))
         return [*(self._finding(rows, len(tests)) for rows in tests), *map(Finding, self._caveats())]
 
     def of_trials(self, name: str) -> pd.DataFrame:

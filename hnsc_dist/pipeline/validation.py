@@ -8,7 +8,7 @@ from hnsc_dist.contracts.model import MODEL_FILE, Model, Prediction
 from hnsc_dist.contracts.model_file import verified
 from hnsc_dist.contracts.validation import VALIDATION, Validation, validation_of
 from hnsc_dist.engine import one_blas_thread
-from hnsc_dist.errors import Skipped
+from hnsc_dist.errors import Skipped, Unsupported
 from hnsc_dist.pipeline.files import folder_of, result_output, stored_result
 from hnsc_dist.pipeline.reading import PinnedCube
 from hnsc_dist.pipeline.records import Output, Place, Record, Status
@@ -43,7 +43,10 @@ def _output(validation: Validation, place: Place) -> Output:
 @one_blas_thread
 def validate_models(place: Place, cube: PinnedCube, store: StepStore, analyses: list[Record]) -> Output:
     """In a run: in each cohort of `validate_in`."""
-    models = {record.place.method: _saved_model(store, record) for record in analyses}
+    # A method that was skipped has said why already.
+    models = {one.place.method: _saved_model(store, one) for one in analyses if one.status != Status.SKIPPED}
+    if not models:
+        raise Unsupported("No prognostic method could run, so there is no model to test in the cohorts of validate_in.")
     with cube.reading([place.scope], Reads(other_cohorts=True)) as cohort:
         return _output(validation_of(models, cohort, TITLES), place)
 
