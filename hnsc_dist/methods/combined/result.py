@@ -70,7 +70,8 @@ class CombinedResult(Result):
 
     @property
     def findings(self) -> list[Finding]:
-        shares = ", ".join(f"{part.replace('_', ' ')} {share:.0%}" for part, _, share in self.weights.to_numpy())
+        names = self.weights["part"].replace("mirna", "miRNA").str.replace("_", " ")
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in zip(names, self.weights["share"], strict=True))
         claim = (
             f"The saved model rests on: {shares}." if shares else "No part predicts out of fold, so no model is saved."
         )

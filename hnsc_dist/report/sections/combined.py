@@ -9,6 +9,8 @@ from hnsc_dist.report.figures.prognosis import calibration_and_benefit
 from hnsc_dist.report.sections.groups import left_out_table
 from hnsc_dist.report.sections.prognosis import held_out_blocks, horizon_blocks, variant_blocks
 
+QUESTION = "Does everything together, the clinic and every layer, predict better than the clinic alone?"
+
 
 def procedure(settings: Mapping[str, Any]) -> str:
     text = (

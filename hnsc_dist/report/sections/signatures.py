@@ -18,6 +18,7 @@ from hnsc_dist.report.sections.groups import left_out_table
 from hnsc_dist.report.sections.prognosis import accuracy_table, held_out_blocks, horizon_blocks
 from hnsc_dist.stats.survival import GroupSurvival
 
+QUESTION = "Do your own gene signatures go with outcome, beyond the clinic and beyond random genes?"
 _COLUMNS = "q is corrected for all that were tried; p random is the share of random gene sets that do as well."
 _MOST_UNUSUAL = 3
 
