@@ -13,7 +13,7 @@ from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.privacy import LEAST_IN_MEAN
 from hnsc_dist.contracts.scaling import FrozenScale
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.errors import listing
+from hnsc_dist.errors import Unsupported, listing
 from hnsc_dist.settings import StrictModel
 
 LEAST_COVERAGE = 0.2
@@ -44,8 +44,8 @@ class Scored:
 
 
 def _why_not(weights: pd.Series, measured: pd.Series, least_coverage: float) -> str:
-    if weights.isna().any() and weights.notna().any():
-        return f"it has weights, but none for {listing(weights.index[weights.isna()])}"
+    if weights.notna().any() and not np.isfinite(weights).all():
+        return f"it has weights, but none for {listing(weights.index[~np.isfinite(weights)])}"
     if len(measured) < least_coverage * len(weights):
         return f"under {least_coverage:.0%} of its genes are measured"
     if len(measured) < min(_LEAST_GENES, len(weights)):
@@ -65,6 +65,8 @@ def _formula(measured: pd.Series, spread: pd.Series | None) -> tuple[Formula, st
 def score_signatures(cohort: Cohort, signatures: pd.DataFrame, least_coverage: float = LEAST_COVERAGE) -> Scored:
     """`signatures` has a row a gene: `set`, `gene`, and `weight`, which is NaN throughout a plain list."""
     values = layers.load(cohort, "expression", signatures["gene"])
+    if len(values) < LEAST_IN_MEAN:
+        raise Unsupported(f"Z-scores need {LEAST_IN_MEAN} patients with expression, and there are {len(values)}.")
     values = values.loc[:, (values.count() >= max(LEAST_IN_MEAN, len(values) / 2)) & (values.std() > 0)]
     scale = FrozenScale.fit(values)
     on_log_scale = layers.scale_of(cohort, "expression") != "zscore"

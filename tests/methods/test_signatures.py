@@ -117,7 +117,13 @@ def test_the_saved_model_scores_one_new_patient_as_it_scores_all(cohort, result,
 
 
 def test_a_cohorts_auc_is_scikit_learns_and_its_test_is_mann_whitneys(cohort):
-    found = run(cohort, signatures={"noise": LISTS["noise"]}, others={}, endpoints=["pfi"], random_sets=19)
+    found = run(
+        cohort,
+        signatures={"noise": [gene.lower() for gene in LISTS["noise"]]},
+        others={},
+        endpoints=["pfi"],
+        random_sets=19,
+    )
     score, responded = found.scores["noise"], cohort.clinical["response"] == "R"
     row = found.response.pooled.iloc[0]
     assert row["auc"] == pytest.approx(roc_auc_score(responded, score))

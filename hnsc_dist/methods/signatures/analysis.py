@@ -41,12 +41,16 @@ def _given_signatures(cohort: Cohort, options: Options) -> pd.DataFrame:
     if options.signatures is None:
         table = layers.need_knowledge(cohort, "signatures", "Testing your own signatures")
     else:
-        rows = []
+        names = cohort.features("expression") if "expression" in cohort.layers else []
+        spelled, rows = {name.casefold(): name for name in names}, []
         for name, genes in options.signatures.items():
             if not len(genes):
                 raise Unsupported(f"The signature '{name}' has no genes.")
             weights = dict.fromkeys(sorted(genes), np.nan) if isinstance(genes, list | set) else genes
-            rows += [(name, gene, float(weight)) for gene, weight in weights.items()]
+            rows += [
+                (name, spelled.get(str(gene).strip().casefold(), gene), float(weight))
+                for gene, weight in weights.items()
+            ]
         table = pd.DataFrame(rows, columns=["set", "gene", "weight"])
     if (count := table["set"].nunique()) > MAX_SIGNATURES:
         raise Unsupported(

@@ -82,7 +82,7 @@ class SignaturesResult(Result):
 
     def _coverage_finding(self) -> Finding:
         used, unused = self.coverage[self.coverage["used"]], self.coverage[~self.coverage["used"]]
-        claim = f"{len(used) or 'None'} of {counted(len(self.coverage), 'signature')} can be scored in this cohort."
+        claim = f"Signatures that can be scored in this cohort: {len(used)} of {len(self.coverage)}."
         for reason, names in unused.groupby("reason")["signature"]:
             claim += f" A signature is left out if {reason}: {listing(names, 10)}."
         if partial := int((used["measured"] < _NEARLY_WHOLE * used["genes"]).sum()):
