@@ -1,5 +1,7 @@
 """Each cell's sample, patient, condition and type: from its file, a table of annotations, or the clinical table."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 
@@ -20,10 +22,10 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series | None:
 
 
 def _text(column: pd.Series, missing: frozenset[str]) -> np.ndarray:
-    """Empty where not recorded. Labels that differ only in letter case take the first spelling."""
+    """Empty where not recorded. Labels that differ only in letter case or spacing take the first spelling."""
     codes, labels = pd.factorize(column)
     spellings: dict[str, str] = dict.fromkeys(missing, "")
-    written = (str(label).strip() for label in labels)
+    written = (" ".join(normalize("NFKC", str(label)).split()) for label in labels)
     return np.array([*(spellings.setdefault(label.casefold(), label) for label in written), ""], object)[codes]
 
 

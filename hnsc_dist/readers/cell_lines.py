@@ -19,7 +19,10 @@ _LAYER = "cell_lines"
 _NEEDED_ABOVE = 0.5
 _LEAST_LINES = 3
 # Model.csv, and the sample_info.csv of releases before 22Q4.
-_MODEL_COLUMNS = {"id": ["modelid", "model_id", "depmap_id"], "lineage": ["oncotreelineage", "lineage"]}
+_MODEL_COLUMNS = {
+    "id": ["modelid", "model_id", "depmap_id"],
+    "lineage": ["oncotreelineage", "oncotree_lineage", "lineage"],
+}
 _OTHER_NAMES = {"ccle": ["cclename", "ccle_name"], "stripped": ["strippedcelllinename", "stripped_cell_line_name"]}
 
 
