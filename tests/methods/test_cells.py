@@ -96,12 +96,12 @@ def test_markers_and_regulons_are_those_planted(study, result, logged):
     import decoupler
 
     tables, programs, types = result.tables(), study.truth("cell_programs"), result.cells["cell_type"].to_numpy()
-    best = tables["markers"].groupby("cell_type").head(3)
+    best = tables["type_markers"].groupby("cell_type").head(3)
     assert len(best.merge(programs)) == len(best) == 15
     row = best.iloc[0]
     inside, values = types == row["cell_type"], logged[row["gene"]]
     assert row["t"] == pytest.approx(stats.ttest_ind(values[inside], values[~inside], equal_var=False).statistic, 1e-4)
-    leading = tables["regulons"].groupby("cell_type").head(1)
+    leading = tables["type_regulons"].groupby("cell_type").head(1)
     edges = study.cohort.knowledge("regulons").set_axis(["regulator", "gene"], axis=1)
     assert set(leading.merge(edges).merge(programs)["cell_type"]) == set(types)
     shown = logged.loc[:, (logged > 0).mean() >= 0.01]
@@ -218,7 +218,7 @@ def test_a_run_follows_the_cells_and_the_extra_in_its_key(study, sets, result, t
     """Without mutations IWHMB is skipped, and the cells go on."""
     folder, out = shutil.copytree(study.study.parent, tmp_path / "study"), tmp_path / "out"
     keys = yaml.safe_load(study.study.read_text())
-    keys = {key: keys[key] for key in ("clinical", "single_cell", "knowledge")}
+    keys = {key: keys[key] for key in ("clinical", "copy_number", "single_cell", "knowledge")}
     keys["methods"] = {"cells": {"gene_sets": sets, "states": 3, **PATH}}
     (folder / "study.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
     with monkeypatch.context() as without:
@@ -232,6 +232,9 @@ def test_a_run_follows_the_cells_and_the_extra_in_its_key(study, sets, result, t
     assert stored == {name: tsv_bytes(table) for name, table in result.tables().items()}
     drawn = {file.stem for file in (out / "figures/HNSC/cells").iterdir()}
     assert drawn >= {"embedding", "markers", "states", "trajectory", "communication", "clones", "conditions"}
+
+    ligand = study.truth("ligand_receptors")["ligand"][0]
+    assert "it is a ligand for" in repr(hd.explain(out, gene=ligand))
 
     changed = anndata.read_h5ad(folder / "cells.h5ad")
     changed.X.data[0] += 1

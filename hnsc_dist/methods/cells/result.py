@@ -187,7 +187,7 @@ class CellsResult(Result):
             "cells": self.cells,
             "quality": outcomes["genes"].agg(cells="size", median_genes="median").reset_index(),
             "clusters": atlas.clusters,
-            **_profile_tables(atlas.types, "cell_type", ""),
+            **_profile_tables(atlas.types, "cell_type", "type_"),
             "communication": atlas.communication,
             "state_communication": atlas.state_communication,
         }

@@ -31,7 +31,7 @@ _DOTS = "A dot's size is the share of cells that show the gene, and its color th
 
 
 def about_gene(tables: Tables, gene: str) -> Iterator[Fact]:
-    for row in rows_with(tables, "markers", "gene", gene).itertuples():
+    for row in rows_with(tables, "type_markers", "gene", gene).itertuples():
         shares = f"{row.share:.0%} of its cells show it, against {row.share_elsewhere:.0%} of the others"
         yield Fact(About.NETWORKS, f"Single cells: it marks {row.cell_type} ({shares}).")
     for end, other in (("ligand", "receptor"), ("receptor", "ligand")):
