@@ -18,6 +18,7 @@ test: setup
 
 notebooks: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute notebooks/*.ipynb
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m tests.tutorial
 
 lint: setup
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ NAMES = (
     "borrowing",
     "signatures",
     "cells",
+    "validation",
     "calibration",
     "whole",
     "large",
