@@ -1,4 +1,4 @@
-"""Published signatures against response in six checkpoint-inhibitor cohorts, and both kinds of outcome shuffled."""
+"""Published signatures and mutation burden in six checkpoint-inhibitor cohorts, and signatures on shuffled outcomes."""
 
 import tempfile
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 import hnsc_dist as hd
 from benchmarks.borrowing import with_shuffled_outcomes
 from benchmarks.harness import SHARED
+from hnsc_dist.methods.iwhmb.total_burden import against_outcomes
 
 ICI = SHARED / "data/ici"
 SCALES = {
@@ -52,6 +53,8 @@ def main(quick):
         treated = hd.cohort(hd.ingest(treated_study(), Path(folder, "treated")))
         result = hd.signatures.run(treated)
         print(result, result.response.across.left_out.round(2), result.response.pooled.head(10).round(3), sep="\n")
+        for finding in against_outcomes(treated, treated.others()).findings():
+            print(finding.claim)
         head_and_neck = hd.cohort(hd.ingest(SHARED / "studies/hnsc_hpv_negative.yaml", Path(folder, "hnsc")))
         shuffles = 2 if quick else 100
         for name, cohort in {"checkpoint-inhibitor cohorts": treated, "HPV-negative HNSC": head_and_neck}.items():
