@@ -1,9 +1,10 @@
 """How often each method reports a finding at 0.05: in null studies, in real data with shuffled survival, and planted.
 
 Only the steps that give a p-value are run, with one repeat of the folds. The paper's column reruns each selection under
-``protocol: paper``, and takes the in-sample test that the paper reports.
+``protocol: paper``, and takes the in-sample test that the paper reports. NULL_STUDIES sets their number.
 """
 
+import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -19,11 +20,11 @@ from benchmarks.harness import SHARED
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
 from hnsc_dist.methods.autoencoder.classes import Training, high_risk, prognostic_points
-from hnsc_dist.methods.autoencoder.preprocessing import imputed, usable
+from hnsc_dist.methods.autoencoder.preprocessing import MOST_ABSENT, imputed
 from hnsc_dist.methods.casp.branches import calibrated_p
-from hnsc_dist.methods.combined.analysis import as_learner as combined_learner
 from hnsc_dist.methods.iwhmb.associations import associations
 from hnsc_dist.methods.tci.comparison import TARGET_DEGS
+from hnsc_dist.stats.roles import Column, Role
 from hnsc_dist.stats.survival import logrank_p
 
 HNSC = SHARED / "studies/hnsc.yaml"
@@ -49,7 +50,7 @@ def gene_pairs(cohort):
     settings = hd.gene_pairs.Settings(repeats=1)
     found, main = held_out("gene_pairs", *hd.gene_pairs.as_learner(cohort, settings), cohort, settings)
     x, learner = hd.gene_pairs.as_learner(cohort, hd.gene_pairs.Settings(protocol="paper"))
-    groups = learner(x.loc[main.outcome.index], main.outcome, 0)(x)["gene_pairs group"]
+    groups = learner(x.loc[main.outcome.index], main.outcome, 0)(x)[Column(Role.GROUP, "gene_pairs")]
     return found | {"paper": logrank_p(groups, main.outcome) if groups.nunique() > 1 else 1}
 
 
@@ -58,14 +59,18 @@ def autoencoder(cohort):
     x, learner = hd.autoencoder.as_learner(cohort, settings)
     found, main = held_out("autoencoder", x, learner, cohort, settings)
     values, rng = x.loc[main.outcome.index].to_numpy(), np.random.default_rng(0)
-    training = Training(imputed(values[:, usable(values)]), main.outcome, hd.autoencoder.Settings(protocol="paper"))
+    training = Training(
+        imputed(values[:, layers.is_detected(values, 1 - MOST_ABSENT)]),
+        main.outcome,
+        hd.autoencoder.Settings(protocol="paper"),
+    )
     high = high_risk(prognostic_points(training.bottleneck(rng), training), training, rng)
     return found | {"paper": 1 if high is None else logrank_p(pd.Series(high, main.outcome.index), main.outcome)}
 
 
 def combined(cohort):
-    settings = hd.combined.Settings(repeats=1, folds=3)
-    return held_out("combined", *combined_learner(cohort, settings)[:2], cohort, settings)[0]
+    rows = [own.row("combined") for own in hd.combined.run(cohort, repeats=1).prognosis.evaluations]
+    return {"p": min(row["p"] for row in rows), "C": rows[0]["c_index"]}
 
 
 def least(findings):
@@ -102,6 +107,7 @@ def simulated(seed, null):
         drivers, related = set(truth["drivers"]["driver"]), truth["related_genes"]["gene"]
         bridges = getattr(getattr(iwhmb.programs, "bridges", None), "names", [])
         return prognostic(cohort) | {
+            "subtypes": {"p": hd.subtypes.run(cohort).subtypes.p},
             "tci": least(tci.findings),
             "iwhmb": least(iwhmb.findings),
             "drivers": {
@@ -121,14 +127,14 @@ def simulated(seed, null):
 
 @cache
 def blind_to_survival(cube):
-    """TCI's and IWHMB's groups and scores do not depend on survival, so they are found once."""
+    """The subtypes, and TCI's and IWHMB's groups and scores do not depend on survival, so they are found once."""
     cohort = hd.cohort(hd.open_cube(cube))
-    return cohort, hd.tci.run(cohort), hd.iwhmb.run(cohort)
+    return cohort, hd.subtypes.run(cohort), hd.tci.run(cohort), hd.iwhmb.run(cohort)
 
 
 def shuffled(cube, seed):
     with hd.use_engine(workers=1):
-        cohort, tci, iwhmb = blind_to_survival(cube)
+        cohort, subtypes, tci, iwhmb = blind_to_survival(cube)
         clinical = cohort.clinical.copy()
         clinical[OUTCOMES] = clinical[OUTCOMES].sample(frac=1, random_state=seed).to_numpy()
         cohort = replace(cohort, clinical=clinical)
@@ -143,6 +149,7 @@ def shuffled(cube, seed):
         )
         papers = tci.consequences.comparison.subtypings[TARGET_DEGS].groups
         return prognostic(cohort) | {
+            "subtypes": {"p": logrank_p(subtypes.subtypes.groups, outcome)},
             "tci": {"p": logrank_p(tci.subtypes.groups, outcome), "paper": logrank_p(papers, outcome)},
             "iwhmb": least(list(iwhmb.survival_findings())),
         }
@@ -161,7 +168,7 @@ def report(title, studies):
 
 
 def main(quick):
-    nulls, planted = (4, 2) if quick else (100, 10)
+    nulls, planted = (4, 2) if quick else (int(os.environ.get("NULL_STUDIES", 100)), 10)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool, tempfile.TemporaryDirectory() as folder:
         report("null studies", list(pool.map(partial(simulated, null=True), range(1000, 1000 + nulls))))
         if HNSC.exists():
