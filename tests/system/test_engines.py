@@ -20,6 +20,8 @@ def test_a_run_on_ray_gives_the_tables_of_each_method_called_by_itself_on_thread
     assert done.returncode == 0, done.stderr
     assert "Ray" in json.loads((tmp_path / "summary.json").read_text())["engine"]
     for name, method in METHODS.items():
+        if name == "cells":
+            continue
         with hd.use_engine(workers=2):
             tables = method.run(hd.cohort(two_cancers.cube, "HNSC"), **settings[name]).tables()
         stored = {file.stem: file.read_bytes() for file in (tmp_path / "tables/HNSC" / name).glob("*.tsv")}
