@@ -1,6 +1,6 @@
 """The first screen: what the data are and what limits them, the drivers, the subtypes, and what predicts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass
 
 import pandas as pd
@@ -28,6 +28,8 @@ class Coverage:
     failed: list[str]
     validated: bool
     """Whether anything was tested in patients from elsewhere."""
+    predicted: bool = False
+    """Whether the results are those of saved models on new patients, in whom nothing is sought."""
 
 
 def data_sentence(cancers: Mapping[str, Facts]) -> str:
@@ -50,27 +52,32 @@ def data_sentence(cancers: Mapping[str, Facts]) -> str:
     return f"{sentence}."
 
 
-def _limits(cancers: Mapping[str, Facts], coverage: Coverage) -> Iterator[str]:
-    """The gravest first."""
+def _where(affected: Sized, cancers: Sized) -> str:
+    return "" if len(affected) == len(cancers) else f"in {len(affected)} of {len(cancers)} cancers "
 
-    def where(affected: list[str]) -> str:
-        return "" if len(affected) == len(cancers) else f"in {len(affected)} of {len(cancers)} cancers "
 
-    if coverage.failed:
-        yield f"{in_prose(coverage.failed)} failed"
+def _gaps_in_layers(cancers: Mapping[str, Facts]) -> Iterator[str]:
     if panels := {name: facts.genes for name, facts in cancers.items() if 0 < facts.genes < _GENOME_WIDE}:
         genes = f"{'at most' if len(set(panels.values())) > 1 else 'only'} {max(panels.values()):,} genes"
-        yield f"{where(list(panels))}expression covers {genes}, so effects on other genes are missed"
+        yield f"{_where(panels, cancers)}expression covers {genes}, so effects on other genes are missed"
     if lacking := [name for name, facts in cancers.items() if not facts.genes]:
-        yield f"{where(lacking)}there is no expression data"
+        yield f"{_where(lacking, cancers)}there is no expression data"
     if lacking := [name for name, facts in cancers.items() if not {"mutations", "copy_number"} & facts.layers.keys()]:
-        yield f"{where(lacking)}there are no mutations or copy number in which to look for drivers"
+        yield f"{_where(lacking, cancers)}there are no mutations or copy number in which to look for drivers"
     if on_panels := sum(facts.on_panels for facts in cancers.values()):
         yield f"mutations come from a gene panel in {counted(on_panels, 'tumor')}"
+
+
+def _limits(cancers: Mapping[str, Facts], coverage: Coverage) -> Iterator[str]:
+    """The gravest first."""
+    if coverage.failed:
+        yield f"{in_prose(coverage.failed)} failed"
+    if not coverage.predicted:
+        yield from _gaps_in_layers(cancers)
     if not any(facts.events for facts in cancers.values()):
         yield "no outcome is known, so nothing can be said of survival"
     elif few := [name for name, facts in cancers.items() if facts.events < _FEW_EVENTS]:
-        yield f"{where(few)}there are under {_FEW_EVENTS} events, too few to detect a modest difference in survival"
+        yield f"{_where(few, cancers)}there are under {_FEW_EVENTS} events, too few to detect a modest effect"
     if not coverage.validated:
         yield "no prognostic model was tested in an independent cohort"
     if coverage.skipped > coverage.done:

@@ -87,6 +87,7 @@ def coverage(parts: list[Part], predicted: bool) -> answers.Coverage:
         done=len(done),
         failed=list(dict.fromkeys(part.title for part in parts if part.status == "failed")),
         validated=predicted or any(part.method == VALIDATION and part.findings["p"].count() for part in parts),
+        predicted=predicted,
     )
 
 
