@@ -76,7 +76,7 @@ def _characteristics(cohort: Cohort, covariates: list[str], burden: pd.Series) -
     variables = clinical.rename(columns=_CHARACTERISTICS).assign(**{"Protein-altering variants": burden})
     rows = [("Patients", "", f"{len(cohort):,}")]
     for name, values in variables.dropna(axis=1, how="all").items():
-        rows += [(str(name), *row) for row in _described(values)]
+        rows += [(str(name).replace("_", " "), *row) for row in _described(values)]
     for endpoint in cohort.question.endpoints or dict.fromkeys([cohort.endpoint, "pfi"]):
         if len(outcome := cohort.outcome(endpoint)):
             name, years = endpoint_title(endpoint).capitalize(), _years_followed(outcome)

@@ -56,7 +56,7 @@ def portrait_blocks(portrait: Portrait) -> Iterator[Block]:
         genes = [gene for gene in counts["gene"] if gene in {*pairs["gene_a"], *pairs["gene_b"]}]
         caption = (
             "Genes that are mutated together or apart, as odds ratios among tumors of like mutation burden "
-            f"(Cochran-Mantel-Haenszel test). A dot marks q <= {ALPHA}."
+            f"(exact Cochran-Mantel-Haenszel test). A dot marks q <= {ALPHA}. Pairs too rare to tell are not shaded."
         )
         yield Picture("cooccurrence", caption, partial(figures.cooccurrence, pairs, genes, ALPHA))
         yield Table("The pairs with a dot, in tumors.", pairs[pairs["q"] <= ALPHA].drop(columns="p"))

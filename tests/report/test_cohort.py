@@ -12,9 +12,9 @@ from hnsc_dist.stats.percentiles import model_variance, risk_percentiles
 from tests.conftest import read_tsv
 
 
-def passengers(rng, tumors=500, genes=20):
+def passengers(rng, tumors=500, genes=20, rarity=700):
     rate = rng.lognormal(4.5, 1, tumors)
-    mutated = pd.DataFrame(rng.random((tumors, genes)) < 1 - np.exp(-rate[:, None] / 700)).astype(float)
+    mutated = pd.DataFrame(rng.random((tumors, genes)) < 1 - np.exp(-rate[:, None] / rarity)).astype(float)
     return mutated, pd.Series(rng.poisson(rate)) + mutated.sum(axis=1)
 
 
@@ -28,13 +28,18 @@ def test_genes_that_only_follow_burden_are_not_called_together():
     assert (first["gene_a"], first["gene_b"], first["odds_ratio"]) == (0, 1, 0) and first["q"] < 0.05
 
 
+def test_a_few_shared_tumors_of_rare_genes_are_no_finding():
+    draws = [passengers(np.random.default_rng(seed), tumors=140, rarity=4000) for seed in range(40)]
+    assert sum((cooccurrence(*draw)["q"] <= 0.05).any() for draw in draws) <= 2
+
+
 def test_cooccurrence_equals_rs_test_and_passes_over_what_was_not_assayed():
-    # mantelhaen.test(array(c(9, 3, 4, 9, 6, 2, 5, 12), c(2, 2, 2)))
+    # mantelhaen.test(array(c(9, 3, 4, 9, 6, 2, 5, 12), c(2, 2, 2)), exact = TRUE); the odds ratio without exact
     cells = [(1, 1), (1, 0), (0, 1), (0, 0)]
     rows = np.repeat(cells * 2, [9, 3, 4, 9, 6, 2, 5, 12], axis=0).tolist()
     mutated = pd.DataFrame([*rows[:25], [1, np.nan], [np.nan, 1], *rows[25:]])
     pair = cooccurrence(mutated, pd.Series(np.repeat([10, 100], 26))).iloc[0]
-    assert (pair["p"], pair["odds_ratio"]) == pytest.approx((0.006368759, 6.954545), rel=1e-5)
+    assert (pair["p"], pair["odds_ratio"]) == pytest.approx((0.003554135, 6.954545), rel=1e-5)
 
 
 def test_the_landscape_counts_what_the_maf_holds(two_cancers):

@@ -17,6 +17,7 @@ _CLASS_COLORS = dict(
 )
 _COPY_COLORS = {2: ("amplified", "#F4A5A0"), -2: ("deleted", "#9ECAE1")}
 _LINE_INCHES = 0.125
+_LEAST_EXPECTED = 2
 
 
 def flow(stages: list[tuple[str, list[str]]]) -> Figure:
@@ -101,7 +102,9 @@ def cooccurrence(pairs: pd.DataFrame, genes: list[str], fdr: float) -> Figure:
     ends = np.sort(pairs[["gene_a", "gene_b"]].map(place.get).to_numpy(int))
     columns, rows = ends[:, 0], ends[:, 1] - 1
     values = np.full((len(genes) - 1, len(genes) - 1), np.nan)
-    values[rows, columns] = np.log2(pairs["odds_ratio"].clip(1 / 8, 8))
+    # Two rare genes seldom meet by chance, and their odds ratio is then 0 or huge.
+    telling = (pairs["expected"] >= _LEAST_EXPECTED) | (pairs["q"] <= fdr)
+    values[rows, columns] = np.log2(pairs["odds_ratio"].clip(1 / 8, 8)).where(telling, 0)
     figure = Figure(figsize=(COLUMN, COLUMN))
     axes = figure.subplots()
     image = axes.imshow(values, cmap="BrBG", vmin=-4, vmax=4, aspect="auto")
