@@ -30,6 +30,12 @@ TERMS = (
         "AUC sets the patients with an event by that time against those without.",
     ),
     Term(
+        "Bayesian network",
+        r"Bayesian networks?",
+        "Links between genes whose expression goes together in a way that the other genes do not explain. Support is "
+        "the share of resamples with that link.",
+    ),
+    Term(
         "Bicluster",
         r"[Bb]iclusters?",
         "Some drivers and some targets, such that those drivers move those targets alike.",
@@ -63,6 +69,12 @@ TERMS = (
         r"[Cc]alibration|Predicted against observed risk",
         "Whether predicted risks come true: of the patients who are given a risk of 30%, about 30% should have the "
         "event.",
+    ),
+    Term(
+        "Cell state",
+        r"[Cc]ell states?",
+        "A cluster of cells on the genes of one gene set. Unlike with cell types, the number of clusters is chosen, "
+        "not found.",
     ),
     Term(
         "Clinical model",
@@ -137,6 +149,12 @@ TERMS = (
         "each is scored by a model that was built on the others.",
     ),
     Term(
+        "Hill diversity",
+        r"Hill(?:'s)? diversity|Hill(?=, )",
+        "The number of equally large T-cell clones that would be as diverse. Order 2 weighs the large clones more "
+        "than order 1.",
+    ),
+    Term(
         "In-sample",
         r"[Ii]n-sample",
         "Measured in the patients on whom the model was built. It flatters the model, often greatly.",
@@ -150,6 +168,12 @@ TERMS = (
         "Layer",
         r"[Ll]ayers?",
         "One kind of measurement of the tumors, such as expression, miRNA, methylation, copy number or mutations.",
+    ),
+    Term(
+        "Ligand-receptor pair",
+        r"[Ll]igand-receptor",
+        "A signal's gene in one group of cells, and its receptor's in another. Their expression shows that the cells "
+        "could communicate, not that they do.",
     ),
     Term(
         "Locus",
@@ -183,6 +207,11 @@ TERMS = (
         "Running the whole search again on shuffled data, to see how good a result chance alone gives.",
     ),
     Term(
+        "Pseudotime",
+        r"[Pp]seudotime",
+        "An ordering of cells by how far their expression is from a chosen start. It is likeness, not measured time.",
+    ),
+    Term(
         "q",
         r"q(?= ?[=<])|^q$|[Ff]alse discovery rate",
         "A p-value that is corrected for the number of tests. Among the results with q of 0.05 or less, about one in "
@@ -193,6 +222,11 @@ TERMS = (
         r"[Rr]andom sets",
         "Sets of as many expressed genes, drawn at random. In some cancers nearly any set goes with survival, so a "
         "signature says something particular only if it beats these.",
+    ),
+    Term(
+        "Regulon",
+        r"[Rr]egulons?",
+        "A transcription factor's known target genes. Its activity is how far they stand out in a group of cells.",
     ),
     Term(
         "SGA",
@@ -218,20 +252,32 @@ _COLUMN_TITLES = {
     "between_groups": "Variance between groups",
     "c_index": "Harrell's C",
     "calinski_harabasz": "Calinski-Harabasz index",
+    "cv": "Variation",
+    "cv_other_genes": "Variation of other genes",
     "edge_auc": "AUC on held-out links",
     "elsewhere": "Share elsewhere",
     "event": "Alteration",
+    "excess": "Excess over other lines",
+    "excess_matched": "Excess of matched genes",
     "expected": "Expected by chance",
     "gain": "Gain over clinical",
     "gene_a": "Gene",
     "gene_b": "Other gene",
     "high": "95% interval, to",
+    "hill_1": "Hill, order 1",
+    "hill_1_even": "Hill, equal numbers",
+    "hill_2": "Hill, order 2",
     "in_group": "Share in the group",
+    "in_lineage": "Share in the lineage",
     "k": "Number of groups",
     "low": "95% interval, from",
     "mean_auc": "Mean AUC",
+    "mean_r": "Mean correlation",
+    "mean_r_random": "Of random genes",
     "mirna": "miRNA",
+    "need_matched": "Need of matched genes",
     "of": "List",
+    "other_mean": "Mean of the rest",
     "overlap": "Genes shared",
     "p": "p",
     "p_crossing": "p of a clean cut",
@@ -246,7 +292,9 @@ _COLUMN_TITLES = {
     "r": "Held-out correlation",
     "r_in_sample": "In-sample correlation",
     "rho": "Correlation",
+    "rho_within_types": "Correlation within types",
     "set": "Gene set",
+    "share_expanded": "Share in clones of two or more",
     "shown": "Shown as",
     "size": "Genes in the set",
     "smallest": "Smallest group",
