@@ -33,6 +33,13 @@ MODEL_FILE = "model.json"
 UNCLASSIFIED = "unclassified"
 IN_SAMPLE = "it was fitted on patients of this cohort, so its accuracy here would be in-sample"
 NO_CLINICAL_MODEL = " The covariates are too seldom known for a clinical model to compare with."
+# Of a log hazard. It is far above what single precision loses in a sum.
+_ROUNDING = 1e-6
+
+
+def is_high(risk: pd.Series, cutoff: float) -> pd.Series:
+    """A median cut-off is some patient's own risk. That patient is low, however the processor rounds."""
+    return risk > cutoff + _ROUNDING
 
 
 def followed_endpoints(cohort: Cohort) -> list[str]:

@@ -12,6 +12,7 @@ from pydantic import Field, InstanceOf
 
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.covariates import coding_of
+from hnsc_dist.contracts.model import is_high
 from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import check_patients, evaluate_endpoints
@@ -135,7 +136,7 @@ def run(cohort: Cohort, options: Options) -> CombinedResult:
     main = prognosis.main
     model, risk = main.model.model, main.model.risk.reindex(cohort.patients, fill_value=0)
     groups = main.risk_groups(MODEL)
-    patients = pd.DataFrame({"group": np.where(risk > model.cutoff, "high", "low"), "risk": risk})
+    patients = pd.DataFrame({"group": np.where(is_high(risk, model.cutoff), "high", "low"), "risk": risk})
     barred = _left_out("lender", borrowed.barred if borrowed else {})
     return CombinedResult(
         model=model.fitted_on(cohort, risk, main),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.model import Model, Scores, is_high
 from hnsc_dist.contracts.scaling import FrozenScale, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported
@@ -105,5 +105,5 @@ class StackModel(Model):
             known.loc[:, known.columns == CLINICAL] = True
         enough, _ = enough_measured(known, say, known.columns[~known.any()].tolist(), _MOST_MISSING)
         risk = self.combine(scores[enough])
-        patients = pd.DataFrame({"group": np.where(risk > self.cutoff, "high", "low"), "risk": risk})
+        patients = pd.DataFrame({"group": np.where(is_high(risk, self.cutoff), "high", "low"), "risk": risk})
         return Scores(patients.join(scores.add_suffix(" score")), list(dict.fromkeys(notes)))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hnsc_dist.contracts.model import is_high
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.combined.model import MODEL, Part, StackModel
 from hnsc_dist.methods.combined.parts import BORROWED, OWN, PROGRESSION, Fitted, Fitter
@@ -68,7 +69,7 @@ class Stack:
 
     def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
         risk, variants = self.risk.reindex(x.index, fill_value=0), self.variants.reindex(x.index).fillna(0)
-        risks = {MODEL: risk, Column(Role.GROUP, MODEL): (risk > self.model.cutoff).astype(float)}
+        risks = {MODEL: risk, Column(Role.GROUP, MODEL): is_high(risk, self.model.cutoff).astype(float)}
         return pd.DataFrame(risks | {Column(Role.VARIANT, MODEL, name): variants[name] for name in variants})
 
 

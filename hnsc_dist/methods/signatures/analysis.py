@@ -11,6 +11,7 @@ from hnsc_dist.annotation.published import Scored, score_signatures
 from hnsc_dist.annotation.treated import treated_cohorts
 from hnsc_dist.contracts import layers
 from hnsc_dist.contracts.covariates import coding_of
+from hnsc_dist.contracts.model import is_high
 from hnsc_dist.contracts.options import RunOptions, takes
 from hnsc_dist.contracts.platforms import shared
 from hnsc_dist.contracts.prognosis import evaluate_endpoints
@@ -75,7 +76,7 @@ def _best(cohort: Cohort, scored: Scored, settings: Settings, seed: int) -> Best
         mean=fit.mean[name],
         cutoff=cutoff,
     )
-    patients = pd.DataFrame({"group": np.where(risk > cutoff, "high", "low"), "risk": risk})
+    patients = pd.DataFrame({"group": np.where(is_high(risk, cutoff), "high", "low"), "risk": risk})
     patients = patients.assign(held_out_group=groups, held_out_risk=main.held_out[0][MODEL])
     return Best(
         model=model.fitted_on(cohort, risk, main),

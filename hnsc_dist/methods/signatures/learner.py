@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hnsc_dist.contracts.model import is_high
 from hnsc_dist.errors import Unsupported
 from hnsc_dist.methods.signatures.model import MODEL
 from hnsc_dist.stats.cox_models import LinearRisk, fit_linear_risk
@@ -32,7 +33,7 @@ class Fits:
             risks[rival] = fit(scores)
             risks[Column(Role.WITH_CLINIC, rival.name)] = self.with_clinic[name](_beside(self.covariates, scores[name]))
         best = risks[Column(Role.RIVAL, self.best)]
-        return pd.DataFrame({MODEL: best, Column(Role.GROUP, MODEL): (best > self.cutoff).astype(float)} | risks)
+        return pd.DataFrame({MODEL: best, Column(Role.GROUP, MODEL): is_high(best, self.cutoff).astype(float)} | risks)
 
 
 def learn(covariates: pd.DataFrame, scores: pd.DataFrame, outcome: pd.DataFrame, _: int) -> Fits:

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import model_validator
 
 from hnsc_dist.annotation.published import Formula
-from hnsc_dist.contracts.model import Model, Scores
+from hnsc_dist.contracts.model import Model, Scores, is_high
 from hnsc_dist.contracts.scaling import FrozenScale, enough_measured
 from hnsc_dist.cube.cohort import Cohort
 from hnsc_dist.errors import Unsupported, listing
@@ -52,6 +52,6 @@ class SignatureModel(Model):
                 unscored.append(name)
         if unscored:
             notes.append(f"Not scored, since too many of their genes are missing: {listing(unscored, 30)}.")
-        patients = pd.DataFrame({"group": np.where(risk > self.cutoff, "high", "low"), "risk": risk})
+        patients = pd.DataFrame({"group": np.where(is_high(risk, self.cutoff), "high", "low"), "risk": risk})
         notes = [f"The risk is that of the signature {self.best}.", *notes, *scale_notes]
         return Scores(patients.join(pd.DataFrame(scores)), list(dict.fromkeys(notes)))
