@@ -62,8 +62,8 @@ def test_edge_weights_follow_the_papers_formula_at_its_limits():
     np.testing.assert_allclose(weights, [[0.75, 0.25], [0.5, 0.5], [0, 1]], atol=1e-6)
 
 
-def test_too_many_edges_are_refused_with_the_memory_they_need():
-    with pytest.raises(hd.Unsupported, match="89 GB"):
+def test_too_many_edges_are_refused_with_the_limit():
+    with pytest.raises(hd.Unsupported, match="up to 30,000 edges"):
         branches.check_size(149_000, hd.casp.Settings())
 
 
