@@ -9,13 +9,13 @@ from scipy.special import expit, logit, ndtr
 
 from hnsc_dist.contracts.model import Model
 from hnsc_dist.cube.cohort import Cohort
+from hnsc_dist.cube.question import POOLED_COHORTS
 from hnsc_dist.stats.accuracy import Z95
 from hnsc_dist.stats.covariates import Coding
 from hnsc_dist.stats.cox_models import cox_table
 from hnsc_dist.stats.evaluation import YEAR, Evaluation
 from hnsc_dist.stats.meta_analysis import random_effects
 
-POOLED = "pooled"
 _C, _GAIN = ["c_index", "low", "high"], ["gain", "gain_low", "gain_high"]
 _RATIO = ["hazard_ratio", "hazard_ratio_low", "hazard_ratio_high"]
 COLUMNS = [
@@ -105,4 +105,8 @@ def pooled_row(rows: pd.DataFrame) -> dict[str, Any]:
     row |= dict(zip(_C, expit(concordance.interval), strict=True))
     row |= dict(zip(_GAIN, random_effects(rows["gain"], _errors(rows[_GAIN])).interval, strict=True))
     row |= dict(zip(_RATIO, np.exp(random_effects(ratios["hazard_ratio"], _errors(ratios)).interval), strict=True))
-    return row | {"cohort": POOLED, "p": ndtr(-concordance.value / concordance.se), "i_squared": concordance.i_squared}
+    return row | {
+        "cohort": POOLED_COHORTS,
+        "p": ndtr(-concordance.value / concordance.se),
+        "i_squared": concordance.i_squared,
+    }

@@ -8,11 +8,11 @@ import pandas as pd
 
 from hnsc_dist.contracts.model import IN_SAMPLE, Model, followed_endpoints
 from hnsc_dist.contracts.result import Finding, Result
-from hnsc_dist.contracts.trials import COLUMNS, POOLED, Trial, pooled_row
+from hnsc_dist.contracts.trials import COLUMNS, Trial, pooled_row
 from hnsc_dist.contracts.wording import ALPHA, counted, format_p
 from hnsc_dist.cube.batches import aligned
 from hnsc_dist.cube.cohort import Cohort
-from hnsc_dist.cube.question import Question
+from hnsc_dist.cube.question import POOLED_COHORTS, Question
 from hnsc_dist.cube.schema import endpoint_title
 from hnsc_dist.errors import Skipped, Unsupported, attempt, listing
 from hnsc_dist.stats.covariates import in_words
@@ -88,7 +88,7 @@ class Validation(Result):
 
     def _finding(self, rows: pd.DataFrame, tests: int) -> Finding:
         """Of one model and endpoint. The last row is the pooled one, or the only one."""
-        row, cohorts = rows.iloc[-1], rows["cohort"][rows["cohort"] != POOLED]
+        row, cohorts = rows.iloc[-1], rows["cohort"][rows["cohort"] != POOLED_COHORTS]
         p = float(min(row["p"] * tests, 1))
         fitted = "" if row["fitted_for"] == row["endpoint"] else f", fitted for {endpoint_title(row['fitted_for'])},"
         claim = (

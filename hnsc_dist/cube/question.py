@@ -16,6 +16,7 @@ Condition = Range | Value | list[Value]
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 KEYS = ("subset", "covariates", "endpoints", "validate_in")
+POOLED_COHORTS = "pooled"
 _MOST_CATEGORIES = 30
 _STAGES = ("0", "I", "II", "III", "IV")
 # YAML reads a bare yes or no as a Boolean, which stands for any of its spellings.
@@ -52,12 +53,14 @@ class Question(StrictModel):
         covariates = self.covariates and _all_named(self.covariates, clinical.columns, "covariates", "clinical column")
         for column in covariates or []:
             _check_covariate(clinical, column)
-        spelled = {
+        spelled: dict[str, Any] = {
             "subset": subset,
             "covariates": covariates,
             "endpoints": _all_named(self.endpoints, endpoints_in(clinical), "endpoints", "endpoint"),
             "validate_in": _all_named(self.validate_in, other_cohorts, "validate_in", "entry of other_cohorts"),
         }
+        if POOLED_COHORTS in spelled["validate_in"]:
+            raise UserError(f"'{POOLED_COHORTS}' names all validation cohorts together. Give that cohort another name.")
         return self.model_copy(update=spelled)
 
     def reasons_left_out(self, clinical: pd.DataFrame) -> pd.Series:

@@ -65,6 +65,12 @@ def test_a_mistake_is_named(cube, asked, message):
         hd.cohort(cube, **asked)
 
 
+def test_a_validation_cohort_cannot_take_the_name_of_the_pooled_row(tmp_path):
+    study = study_of(EXPRESSION, CLINICAL, other_cohorts={"pooled": study_of(EXPRESSION, CLINICAL)})
+    with pytest.raises(hd.UserError, match="another name"):
+        hd.cohort(hd.ingest(study, tmp_path / "cube"), validate_in=["pooled"])
+
+
 def test_a_mistaken_subset_writes_no_cube(tmp_path):
     with pytest.raises(hd.UserError, match="Did you mean 'negative'"):
         hd.ingest(study_of(EXPRESSION, CLINICAL, subset={"hpv": "negativ"}), tmp_path / "cube")

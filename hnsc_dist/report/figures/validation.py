@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from hnsc_dist.contracts.trials import POOLED
 from hnsc_dist.contracts.wording import counted
+from hnsc_dist.cube.question import POOLED_COHORTS
 from hnsc_dist.report.figures.style import GRAY, PAGE, colors, is_narrow, shorten
 
 # Each panel's label, its columns, and the value of a useless model.
@@ -36,7 +36,9 @@ def _forest(figure: SubFigure, table: pd.DataFrame, color: Colors) -> None:
         for place, (_, row) in zip(places, table.iterrows(), strict=True):
             value, low, high = row[columns].astype(float)
             axes.hlines(place, low, high, color=color[row["model"]])
-            axes.plot(value, place, "D" if row["cohort"] == POOLED else "o", color=color[row["model"]], markersize=4)
+            axes.plot(
+                value, place, "D" if row["cohort"] == POOLED_COHORTS else "o", color=color[row["model"]], markersize=4
+            )
             if np.isfinite(value):
                 axes.text(1.02, place, f"{value:z.2f}", transform=axes.get_yaxis_transform(), va="center", fontsize=7)
         axes.set_xlabel(label)
