@@ -2,25 +2,46 @@
 
 import numpy as np
 
-from hnsc_dist.kernels.jit import helper, kernel
+from hnsc_dist.kernels.jit import helper, inline, kernel
 
 _STEPS = 100
 
 
+@inline
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total
+
+
 @helper
-def _keep_outliers(values: np.ndarray, deviations: float, two_sided: bool) -> bool:
-    """Zero what lies near the mean, and scale the rest to unit length. False if nothing is left."""
-    mean, squares, left = values.mean(), 0.0, 0.0
-    for value in values:
-        squares += (value - mean) ** 2
+def _keep_outliers(values: np.ndarray, deviations: float, two_sided: bool, kept: np.ndarray) -> bool:
+    """Fill `kept` with what lies far from the mean, scaled to unit length. False if nothing does."""
+    total, squares, left = 0.0, 0.0, 0.0
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / len(values)
+    for i in range(len(values)):
+        squares += (values[i] - mean) ** 2
     limit = deviations * np.sqrt(squares / (len(values) - 1)) + 1e-9
     lower = mean - limit if two_sided else -np.inf
     for i in range(len(values)):
-        values[i] = values[i] if (values[i] > mean + limit) | (values[i] < lower) else 0.0
-        left += values[i] * values[i]
-    if left > 0:
-        values *= 1 / np.sqrt(left)
+        far = values[i] if (values[i] > mean + limit) | (values[i] < lower) else 0.0
+        kept[i] = far
+        left += far * far
+    scale = 1 / np.sqrt(left) if left > 0 else 0.0
+    for i in range(len(values)):
+        kept[i] *= scale
     return left > 0
+
+
+@inline
+def _settled(now: np.ndarray, before: np.ndarray) -> bool:
+    moved = False
+    for i in range(len(now)):
+        moved |= ((now[i] != 0) != (before[i] != 0)) | (abs(now[i] - before[i]) >= 0.01)
+    return not moved
 
 
 @helper
@@ -28,9 +49,9 @@ def _combine(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     for i in range(len(weights)):
         if weights[i] != 0:
-            row, weight = matrix[i], weights[i]
+            weight = weights[i]
             for j in range(len(out)):
-                out[j] += weight * row[j]
+                out[j] += weight * matrix[i, j]
 
 
 @kernel
@@ -39,23 +60,23 @@ def iterate(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Row scores, column scores and robustness for each seed; robustness is 0 where it died or did not settle.
 
-    `column_scaled` is (row, column) and `row_scaled` is (column, row). `thresholds` has a (row, column) pair a seed.
+    Both scaled matrices are (row, column). `thresholds` has a (row, column) pair a seed.
     """
     rows, columns = seeds.astype(np.float64), np.zeros((len(seeds), column_scaled.shape[1]))
     robustness, raw_rows, raw_columns = np.zeros(len(seeds)), np.empty(rows.shape[1]), np.empty(columns.shape[1])
     for seed in range(len(seeds)):
         r, c = rows[seed], columns[seed]
+        _combine(column_scaled, r, raw_columns)
         for _ in range(_STEPS):
             before = r.copy()
-            _combine(column_scaled, r, c)
-            if not _keep_outliers(c, thresholds[seed, 1], two_sided):
+            if not _keep_outliers(raw_columns, thresholds[seed, 1], two_sided, c):
                 break
-            _combine(row_scaled, c, raw_rows)
-            r[:] = raw_rows
-            if not _keep_outliers(r, thresholds[seed, 0], two_sided):
+            for row in range(len(r)):
+                raw_rows[row] = _dot(row_scaled[row], c)
+            if not _keep_outliers(raw_rows, thresholds[seed, 0], two_sided, r):
                 break
-            if ((r != 0) == (before != 0)).all() and np.abs(r - before).max() < 0.01:
-                _combine(column_scaled, r, raw_columns)
-                robustness[seed] = np.sqrt(max((c * raw_columns).sum(), 0) * max((r * raw_rows).sum(), 0))
+            _combine(column_scaled, r, raw_columns)
+            if _settled(r, before):
+                robustness[seed] = np.sqrt(max(_dot(c, raw_columns), 0) * max(_dot(r, raw_rows), 0))
                 break
     return rows, columns, robustness

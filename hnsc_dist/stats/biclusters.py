@@ -17,9 +17,9 @@ _RUNS_A_TASK = 5
 
 
 def _modules(x: np.ndarray, seeds: np.ndarray, two_sided: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    scaled = (np.ascontiguousarray(unit_columns(side) * np.sqrt(len(side) - 1)) for side in (x, x.T))
+    by_column, by_row = (unit_columns(side) * np.sqrt(len(side) - 1) for side in (x, x.T))
     starts, thresholds = np.tile(seeds, (len(_THRESHOLDS), 1)), np.repeat(_THRESHOLDS, len(seeds), axis=0)
-    return isa.iterate(next(scaled), next(scaled), starts, thresholds, two_sided)
+    return isa.iterate(np.ascontiguousarray(by_column), np.ascontiguousarray(by_row.T), starts, thresholds, two_sided)
 
 
 def _co_membership(runs: slice, x: np.ndarray, seeds: int, two_sided: bool, seed: int) -> np.ndarray:
