@@ -10,8 +10,8 @@ from hnsc_dist.kernels.svr import fit_targets
 from hnsc_dist.stats.inputs import Table, as_frame, require_finite
 
 TARGETS_A_TASK = 1024
-# So many targets' working arrays fit in a core's cache.
-_TARGETS_AT_ONCE = 64
+# Enough that the last few to settle still fill a matrix product.
+_TARGETS_AT_ONCE = 512
 _TOLERANCE = 1.5e-5
 
 
