@@ -49,9 +49,10 @@ class Path:
         sets = None if response.time is None else response.sets
         order, self.deaths = (np.arange(len(x)), _NO_DEATHS) if sets is None else (sets.order, sets.deaths)
         self.response, self.x = response, np.array(x[order].T, float, order="C")
-        self.mean, spread = self.x.mean(axis=1), self.x.std(axis=1)
-        self.scale = np.where(spread > 1e-12 * np.abs(self.mean), spread if standardize else 1, np.inf)
+        self.mean = self.x.mean(axis=1)
         self.x -= self.mean[:, None]
+        spread = np.sqrt(np.einsum("ij,ij->i", self.x, self.x) / len(x))
+        self.scale = np.where(spread > 1e-12 * np.abs(self.mean), spread if standardize else 1, np.inf)
         self.x /= self.scale[:, None]
         self.y, self.l1_ratio = response.event[order].astype(float), l1_ratio
 
@@ -69,7 +70,7 @@ class Path:
     def risk(self, x: np.ndarray, solutions: np.ndarray) -> np.ndarray:
         """Patient by penalty."""
         used = np.flatnonzero(solutions[:, :-1].any(axis=0))
-        risk = (x[:, used] - self.mean[used]) @ self.coefficients(solutions)[:, used].T
+        risk = (x.take(used, axis=1) - self.mean[used]) @ self.coefficients(solutions)[:, used].T
         # Only a logistic model has an intercept.
         return risk if len(self.deaths) else risk + solutions[:, -1]
 
@@ -282,7 +283,8 @@ class _Axes:
 
     def of_samples(self, rows: np.ndarray | slice) -> Callable[[np.ndarray], tuple[np.ndarray, pd.Index]]:
         """As `cross_validate` takes its features."""
-        return lambda _: (self.scores[rows], pd.RangeIndex(len(self.squares)))
+        scores = np.ascontiguousarray(self.scores[rows])
+        return lambda _: (scores, pd.RangeIndex(len(self.squares)))
 
     def per_feature(self, coefficients: np.ndarray) -> np.ndarray:
         weights = (coefficients / self.squares @ self.scores.T).astype(self.standard.dtype)
