@@ -33,9 +33,13 @@ _LEAST_CARRIERS = 5
 _OUTCOMES = r"(?i)^(?:os|pfi|pfs|dss|dfi|dfs)(?:$|[._])|vital_status|days_to|_days_|^cancer$"
 
 
+def _every_set(table: pd.DataFrame) -> Membership:
+    return Membership.of(table, table["gene"], largest=np.inf)
+
+
 def gene_sets(cohort: Cohort, background: Iterable[str]) -> Membership | None:
-    tables = [table for name in ("pathways", "enrichment") if (table := cohort.knowledge(name)) is not None]
-    return Membership.of(pd.concat(tables), background) if tables else None
+    sets = cohort.from_knowledge(_every_set, "pathways", "enrichment")
+    return None if sets is None else sets.among(background)
 
 
 def _enriched(sets: Membership | None, lists: Mapping[Any, Iterable[str]]) -> pd.DataFrame:

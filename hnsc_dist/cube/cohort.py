@@ -1,9 +1,9 @@
 """One tumor a patient, with the layers aligned."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from hnsc_dist.frames import to_frame
 if TYPE_CHECKING:
     from anndata import AnnData
 
+Made = TypeVar("Made")
+
 
 @dataclass(frozen=True)
 class _Stored:
@@ -33,6 +35,11 @@ class _Stored:
 def _knowledge(stored: _Stored) -> pd.DataFrame:
     """Every step of a run needs the same few tables, and decoding a million names holds the interpreter lock."""
     return to_frame(stored.group.to_dataset())
+
+
+@lru_cache(8)
+def _made_of(make: Callable[[pd.DataFrame], Any], tables: tuple[_Stored, ...]) -> Any:
+    return make(pd.concat(map(_knowledge, tables)))
 
 
 @dataclass(frozen=True)
@@ -257,12 +264,17 @@ class Cohort:
         """The cube's record of the files under the study's keys that start so."""
         return [entry for entry in self.cube.attrs["inputs"] if entry["key"].startswith(prefix)]
 
-    def knowledge(self, name: str) -> pd.DataFrame | None:
-        held = "knowledge" in self.cube.children and name in self.cube["knowledge"].children
-        if not held:
-            return None
+    def _stored(self, *names: str) -> tuple[_Stored, ...]:
+        held = self.cube["knowledge"].children if "knowledge" in self.cube.children else {}
         files = tuple((entry["key"], entry["sha256"]) for entry in self.inputs("knowledge."))
-        return _knowledge(_Stored(files, name, self.cube[f"knowledge/{name}"])).copy()
+        return tuple(_Stored(files, name, held[name]) for name in names if name in held)
+
+    def knowledge(self, name: str) -> pd.DataFrame | None:
+        return _knowledge(tables[0]).copy() if (tables := self._stored(name)) else None
+
+    def from_knowledge(self, make: Callable[[pd.DataFrame], Made], *names: str) -> Made | None:
+        """What `make` gives for the rows of these tables, or None without any. All steps share it: do not change it."""
+        return _made_of(make, tables) if (tables := self._stored(*names)) else None
 
     def samples_in(self, layer: str) -> xr.Dataset:
         """The coordinates of the samples in use, for the patients who have the layer."""

@@ -40,8 +40,19 @@ class Membership:
         matrix = sparse.csr_array(
             (np.ones(len(rows), bool), (rows, columns[columns >= 0])), shape=(len(names), len(index))
         )
-        kept = (np.diff(matrix.indptr) >= MIN_SIZE) & (np.diff(matrix.indptr) <= largest)
-        return Membership(names[kept], index, matrix[kept].astype(float))
+        return Membership(names, index, matrix.astype(float))._of_usable_size(largest)
+
+    def _of_usable_size(self, largest: float) -> "Membership":
+        kept = (self.sizes >= MIN_SIZE) & (self.sizes <= largest)
+        return Membership(self.sets[kept], self.genes, self.matrix[kept])
+
+    def among(self, genes: Iterable[str]) -> "Membership":
+        """The same sets, for other measured genes."""
+        index, members = pd.Index(genes).unique(), self.matrix.tocoo()
+        columns = index.get_indexer(self.genes)[members.col]
+        cells = members.row[columns >= 0], columns[columns >= 0]
+        matrix = sparse.csr_array((np.ones(len(cells[0])), cells), shape=(len(self.sets), len(index)))
+        return Membership(self.sets, index, matrix)._of_usable_size(MAX_SIZE)
 
     @property
     def sizes(self) -> np.ndarray:
