@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +55,16 @@ def _position(cell: str) -> int:
     return round(float(found[0])) if found else 0
 
 
+@lru_cache(2**17)
+def _first_gene(label: str) -> tuple[str, bool]:
+    """ANNOVAR lists every gene that a variant touches. Also says whether the symbol is lost."""
+    gene = sys.intern(re.split("[;,(]", label)[0])
+    return gene, gene in ("", "Unknown") or is_spreadsheet_date(gene)
+
+
 def _gene_labels(block: pd.DataFrame) -> pd.Series:
     """A symbol that is missing, or that a spreadsheet made a date, gives way to the row's Entrez ID."""
-    # ANNOVAR lists every gene that a variant touches.
-    genes = block["gene"].map({label: sys.intern(re.split("[;,(]", label)[0]) for label in block["gene"].unique()})
-    lost = genes.isin([label for label in genes.unique() if label in ("", "Unknown") or is_spreadsheet_date(label)])
+    genes, lost = (pd.Series(part, block.index) for part in zip(*map(_first_gene, block["gene"].tolist()), strict=True))
     return genes.mask(lost & block["entrez"].map(is_gene_id), block["entrez"]) if lost.any() else genes
 
 
