@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 import hnsc_dist as hd
 
@@ -54,13 +55,28 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def hnsc(shared, tmp_path_factory):
-    return hd.cohort(hd.ingest(shared / "studies/hnsc.yaml", tmp_path_factory.mktemp("hnsc") / "cube"))
+def real_study(shared, tmp_path_factory, worker_id):
+    """A study's cohort. Of the processes that run the tests, the first to ask ingests it for all."""
+    own = tmp_path_factory.getbasetemp()
+    folder = own if worker_id == "master" else own.parent
+
+    def cohort(name):
+        with FileLock(folder / f"{name}.lock"):
+            if not (cube := folder / f"{name}.zarr").exists():
+                hd.ingest(shared / f"studies/{name}.yaml", cube)
+        return hd.cohort(hd.open_cube(cube))
+
+    return cohort
 
 
 @pytest.fixture(scope="session")
-def pancan(shared, tmp_path_factory):
-    return hd.cohort(hd.ingest(shared / "studies/pancan.yaml", tmp_path_factory.mktemp("pancan") / "cube"))
+def hnsc(real_study):
+    return real_study("hnsc")
+
+
+@pytest.fixture(scope="session")
+def pancan(real_study):
+    return real_study("pancan")
 
 
 @pytest.fixture(scope="session")
