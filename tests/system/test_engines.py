@@ -5,7 +5,8 @@ from hnsc_dist.pipeline.files import tsv_bytes
 from hnsc_dist.pipeline.registry import METHODS
 from tests.conftest import command
 
-FEWER = {"repeats": 1, "folds": 2, "endpoints": ["os"], "permutations": 19, "resamples": 20, "isa_runs": 5}
+FEWER = {"repeats": 1, "folds": 2, "endpoints": ["os"], "permutations": 20, "resamples": 20, "isa_runs": 5}
+NOT_IN_THE_STUDY = ("cells", "signatures")
 
 
 def test_a_run_on_ray_gives_the_tables_of_each_method_called_by_itself_on_threads(two_cancers, tmp_path):
@@ -20,7 +21,7 @@ def test_a_run_on_ray_gives_the_tables_of_each_method_called_by_itself_on_thread
     assert done.returncode == 0, done.stderr
     assert "Ray" in json.loads((tmp_path / "summary.json").read_text())["engine"]
     for name, method in METHODS.items():
-        if name == "cells":
+        if name in NOT_IN_THE_STUDY:
             continue
         with hd.use_engine(workers=2):
             tables = method.run(hd.cohort(two_cancers.cube, "HNSC"), **settings[name]).tables()
