@@ -1,5 +1,6 @@
 """A two-node Ray cluster and an S3 server, as real processes and sockets on loopback."""
 
+import json
 import logging
 import os
 import random
@@ -17,6 +18,8 @@ from werkzeug.serving import make_server
 from tests.conftest import ROOT
 
 SECRET = "not-a-real-secret"
+# The test's own requests never fail.
+_OBSERVER = "observer"
 _BUSY = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
 _CONFLICT = b"<Error><Code>ConditionalRequestConflict</Code><Message>Retry the request.</Message></Error>"
 
@@ -44,7 +47,7 @@ class S3:
             "s3",
             "us-east-1",
             endpoint_url=self.variables["AWS_ENDPOINT_URL"],
-            aws_access_key_id="test",
+            aws_access_key_id=_OBSERVER,
             aws_secret_access_key=SECRET,
         )
         self.client.create_bucket(Bucket="lab")
@@ -57,7 +60,7 @@ class S3:
                 request["wsgi.input"].read(int(request["CONTENT_LENGTH"]))
                 start("409 Conflict", [("Content-Type", "application/xml")])
                 return [_CONFLICT]
-            if self._random.random() >= self.failing:
+            if _OBSERVER in request.get("HTTP_AUTHORIZATION", "") or self._random.random() >= self.failing:
                 return list(self._moto(request, start))
             self.failed += 1
             if self.failed % 2:
@@ -69,6 +72,10 @@ class S3:
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket="lab", Prefix=prefix)
         keys = [file["Key"] for page in pages for file in page.get("Contents", []) if file["Key"].endswith(ending)]
         return {key: self.client.get_object(Bucket="lab", Key=key)["Body"].read() for key in keys}
+
+    def nodes_of_steps(self, out):
+        """Those that have finished a step."""
+        return {json.loads(record).get("node") for record in self.files(f"{out}/steps/", ".json").values()} - {None}
 
     def tables(self, out):
         return {key.removeprefix(f"{out}/"): text.decode() for key, text in self.files(f"{out}/tables/").items()}

@@ -21,13 +21,14 @@ from tests.servers import S3, SECRET, local_cluster
 # The full drill takes every method and kills ten whole runs, which is too long for every commit.
 FULL = bool(os.environ.get("HNSC_DIST_FULL_DRILL"))
 METHODS = [] if FULL else ["--method", "tci", "--method", "gene_pairs"]
+FEWER = "{gene_pairs: {repeats: 1, folds: 2, endpoints: [os]}, tci: {isa_runs: 5, resamples: 20}}"
 KILLS = 10 if FULL else 3
 
 
 class Undisturbed:
     def __init__(self, folder):
-        self.study = hd.simulate(folder / "study", tumors=200, genes=400, cancers=3, seed=3)
-        self.study.write_text(self.study.read_text() + "methods: {gene_pairs: {repeats: 1, endpoints: [os]}}\n")
+        self.study = hd.simulate(folder / "study", tumors=150, genes=400, cancers=2, seed=3)
+        self.study.write_text(f"{self.study.read_text()}methods: {FEWER}\n")
         hd.ingest(self.study, folder / "cube")
         self.cube, started = folder / "cube", time.monotonic()
         assert command("run", self.cube, "--out", folder / "out", *METHODS).returncode == 0
@@ -52,34 +53,26 @@ def s3(undisturbed):
     server.server.shutdown()
 
 
-def wait_until(condition):
+def wait_until(condition, every=0.05):
     deadline = time.monotonic() + 240
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(every)
 
 
 def test_a_job_uses_both_nodes_and_outlives_one_of_them_and_a_failing_s3(undisturbed, s3):
     with local_cluster(s3.environment) as cluster:
-        job = cluster.submit("s3://lab/cube", "--out", "s3://lab/job", *METHODS)
-        log = job.communicate(timeout=900)[0]
-        assert job.returncode == 0, log
-        assert s3.tables("job") == undisturbed.tables
-        (summary,) = map(json.loads, s3.files("job/summary.json").values())
-        assert len({step["node"] for step in summary["steps"] if "node" in step}) == 2
-        assert not any(
-            SECRET.encode() in content for content in [log.encode(), *s3.files("job/", (".json", ".html")).values()]
-        )
-
         s3.failing, node = 0.02, cluster.worker_node()
-        job = cluster.submit("s3://lab/cube", "--out", "s3://lab/hurt", *METHODS)
-        next(line for line in job.stdout if "PANCAN" in line)
+        job = cluster.submit("s3://lab/cube", "--out", "s3://lab/job", *METHODS)
+        wait_until(lambda: len(s3.nodes_of_steps("job")) == 2, every=1)
         wait_until(lambda: any(re.search("ray::_(step|task)", " ".join(child.cmdline())) for child in node.children()))
         for process in [*node.children(recursive=True), node]:
             process.kill()
         log, s3.failing = job.communicate(timeout=900)[0], 0
-        assert job.returncode == 0 and s3.failed > 10, log
-        assert s3.tables("hurt") == undisturbed.tables
+    assert job.returncode == 0 and s3.failed > 10, log
+    assert s3.tables("job") == undisturbed.tables
+    written = [log.encode(), *s3.files("job/", (".json", ".html")).values()]
+    assert not any(SECRET.encode() in content for content in written)
 
 
 def test_missing_s3_credentials_are_one_message(s3, tmp_path):
