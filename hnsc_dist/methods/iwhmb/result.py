@@ -76,6 +76,8 @@ class IwhmbResult(Result):
     def _mutation_count_sentence(self) -> str:
         """IWHMB is meant to follow the mutation count less than the raw burden does. Say whether it did."""
         counts = self.counts["variants"].rank()
+        if counts.nunique() < 2:
+            return ""
         with np.errstate(all="ignore"):
             raw, scored = (table.rank().corrwith(counts).abs().median() for table in (self.burden.whmb, self.scores))
         if pd.isna(raw) or pd.isna(scored):
