@@ -1,5 +1,7 @@
 """Inputs at the edge of what users bring, and the commands beside `run`: wall time and memory, on one worker."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from benchmarks.whole import COMMAND, measured, work_folder
 
 
 def show(work, *arguments):
-    seconds, peak = measured([*COMMAND, *arguments])
+    seconds, peak = measured([*COMMAND, *arguments], stderr=subprocess.DEVNULL)
     print(f"{work}: {seconds:.1f} s, {peak:.1f} GB", flush=True)
 
 
@@ -21,7 +23,8 @@ def run(work, study, *methods):
 def many_genes(folder, genes):
     study = hd.simulate(folder, tumors=150, genes=genes)
     out = run(f"TCI, subtypes and gene pairs, 150 x {genes:,}", study, "tci", "subtypes", "gene_pairs")
-    show("  info", "info", study)
+    show("  ingest", "ingest", study, folder / "cube")
+    show("  info", "info", folder / "cube")
     show("  predict", "predict", out / "models/HNSC", study, "--out", folder / "predicted")
     show("  report", "report", out)
     show("  explain", "explain", out, "--patient", "P001")
