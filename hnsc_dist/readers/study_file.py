@@ -44,7 +44,7 @@ def _as_paths(given: Any, name: str, scratch: Path) -> Any:
     """Each pandas table or AnnData becomes a file, so that it meets the same readers and checks."""
     if isinstance(given, pd.DataFrame):
         path = Path(tempfile.mkdtemp(dir=scratch), f"{name}.tsv")
-        with path.open("w", encoding="utf-8") as file:
+        with path.open("wb") as file:
             write_frame(given, file)
         return str(path)
     if hasattr(given, "write_h5ad"):

@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import fsspec
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook
 
 from hnsc_dist.errors import UserError
@@ -51,23 +52,30 @@ def _first_sheet(path: Path) -> TextIO:
     return text
 
 
-def write_frame(table: pd.DataFrame, file: TextIO, *, header: bool = True) -> None:
+def _as_arrow(column: pd.Series) -> pa.Array:
+    cells = column if column.dtype.kind in "iuf" else column.astype(str).where(column.notna())
+    return pa.array(cells, from_pandas=True)
+
+
+def write_frame(table: pd.DataFrame, file: IO[bytes], *, header: bool = True) -> None:
     """With its index, unless that only numbers the rows."""
     numbers_only = all(kind.kind in "biuf" for kind in table.dtypes) and not isinstance(table.index, pd.RangeIndex)
-    labeled = table.index.name is not None or table.index.dtype.kind != "i" or numbers_only
-    table.to_csv(
-        file, sep="\t", header=header, index=labeled, index_label=table.index.name or ("id" if labeled else None)
-    )
+    if table.index.name is not None or table.index.dtype.kind != "i" or numbers_only:
+        table = table.reset_index(names=[name or "id" for name in table.index.names], allow_duplicates=True)
+    columns = pa.table([_as_arrow(column) for _, column in table.items()], list(map(str, table.columns)))
+    pyarrow.csv.write_csv(columns, file, pyarrow.csv.WriteOptions(include_header=header, delimiter="\t"))
 
 
 @contextmanager
-def _parquet(path: Path) -> Iterator[TextIO]:
+def _parquet(path: Path, most_rows: int | None) -> Iterator[TextIO]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file, tempfile.TemporaryFile("w+", encoding="utf-8") as text:
         rows = max(1, _PARQUET_CELLS_AT_ONCE // max(file.metadata.num_columns, 1))
         for number, batch in enumerate(file.iter_batches(rows)):
-            write_frame(batch.to_pandas(integer_object_nulls=True), text, header=number == 0)
+            write_frame(batch.to_pandas(integer_object_nulls=True), text.buffer, header=number == 0)
+            if most_rows and (number + 1) * rows >= most_rows:
+                break
         text.seek(0)
         yield text
 
@@ -88,15 +96,18 @@ def open_anndata(path: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """A text file, compressed or not, a Parquet table, the first sheet of a workbook, or an AnnData's `obs`."""
+def open_text(path: Path, *, most_rows: int | None = None) -> Iterator[TextIO]:
+    """A text file, compressed or not, a Parquet table, the first sheet of a workbook, or an AnnData's `obs`.
+
+    `most_rows` is how far the caller will read, which spares turning all of a Parquet table into text.
+    """
     if not path.is_file():
         raise UserError(f"{path}: no such file. Check the path.")
     try:
         if path.suffix.lower() in (".xlsx", ".xls"):
             yield _first_sheet(path)
         elif path.suffix.lower() == ".parquet":
-            with _parquet(path) as text:
+            with _parquet(path, most_rows) as text:
                 yield text
         elif path.suffix.lower() == ".h5ad":
             with open_anndata(path) as data:
@@ -159,7 +170,7 @@ def _filled_width(cells: list[str]) -> int:
 def _first_lines(path: Path) -> dict[int, str]:
     lines: dict[int, str] = {}
     size = 0
-    with open_text(path) as text:
+    with open_text(path, most_rows=_SAMPLED_LINES) as text:
         for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
             if len(line) == _LONGEST_LINE:
                 raise UserError(f"{path}, line {number}: longer than {_LONGEST_LINE:,} characters. Is this a table?")
