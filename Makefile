@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test notebooks lint docs bench
+.PHONY: setup demo test drills notebooks lint docs bench
 
 setup: .venv/installed
 
@@ -14,7 +14,10 @@ demo: setup
 	$(BIN)/hnsc-dist demo demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system
+
+drills: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
 
 notebooks: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute notebooks/*.ipynb
