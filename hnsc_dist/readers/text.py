@@ -70,14 +70,14 @@ def write_frame(table: pd.DataFrame, file: IO[bytes], *, header: bool = True) ->
 def _parquet(path: Path, most_rows: int | None) -> Iterator[TextIO]:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file, tempfile.TemporaryFile("w+", encoding="utf-8") as text:
+    with ParquetFile(path) as file, tempfile.TemporaryFile() as written:
         rows = max(1, _PARQUET_CELLS_AT_ONCE // max(file.metadata.num_columns, 1))
         for number, batch in enumerate(file.iter_batches(rows)):
-            write_frame(batch.to_pandas(integer_object_nulls=True), text.buffer, header=number == 0)
+            write_frame(batch.to_pandas(integer_object_nulls=True), written, header=number == 0)
             if most_rows and (number + 1) * rows >= most_rows:
                 break
-        text.seek(0)
-        yield text
+        written.seek(0)
+        yield io.TextIOWrapper(written, encoding="utf-8")
 
 
 @contextmanager
