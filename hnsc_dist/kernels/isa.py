@@ -3,16 +3,9 @@
 import numpy as np
 
 from hnsc_dist.kernels.jit import helper, inline, kernel
+from hnsc_dist.kernels.simd import dot
 
 _STEPS = 100
-
-
-@inline
-def _dot(one: np.ndarray, other: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(one)):
-        total += one[i] * other[i]
-    return total
 
 
 @helper
@@ -72,11 +65,11 @@ def iterate(
             if not _keep_outliers(raw_columns, thresholds[seed, 1], two_sided, c):
                 break
             for row in range(len(r)):
-                raw_rows[row] = _dot(row_scaled[row], c)
+                raw_rows[row] = dot(row_scaled[row], c)
             if not _keep_outliers(raw_rows, thresholds[seed, 0], two_sided, r):
                 break
             _combine(column_scaled, r, raw_columns)
             if _settled(r, before):
-                robustness[seed] = np.sqrt(max(_dot(c, raw_columns), 0) * max(_dot(r, raw_rows), 0))
+                robustness[seed] = np.sqrt(max(dot(c, raw_columns), 0) * max(dot(r, raw_rows), 0))
                 break
     return rows, columns, robustness

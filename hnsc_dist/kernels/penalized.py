@@ -6,8 +6,8 @@ is asked for by giving no deaths.
 
 import numpy as np
 
-from hnsc_dist.kernels.jit import helper, inline, kernel
-from hnsc_dist.kernels.simd import exp
+from hnsc_dist.kernels.jit import helper, kernel
+from hnsc_dist.kernels.simd import dot, exp
 
 _ROUNDS, _SWEEPS = 200, 30
 
@@ -33,14 +33,6 @@ def _residuals(eta: np.ndarray, y: np.ndarray, deaths: np.ndarray, residual: np.
         residual[i] = y[i] - weight[i]
 
 
-@inline
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
 @helper
 def _descend(
     x: np.ndarray, working: np.ndarray, beta: np.ndarray, eta: np.ndarray, residual: np.ndarray, weight: np.ndarray,
@@ -54,17 +46,17 @@ def _descend(
     residual -= intercept * weight
     for k, j in enumerate(working):
         row, weighted_row = x[j], weighted[k]
-        center[k] = _dot(row, weight) / total
+        center[k] = dot(row, weight) / total
         for i in range(n):
             weighted_row[i] = weight[i] * (row[i] - center[k])
-        curvature[k] = max(_dot(weighted_row, row), 1e-12)
+        curvature[k] = max(dot(weighted_row, row), 1e-12)
     before, first_gain = beta[working], 0.0
     for sweep in range(_SWEEPS):
         gain = 0.0
         for k, j in enumerate(working):
             if beta[j] == 0 and sweep % 5:
                 continue
-            pull = _dot(x[j], residual) + curvature[k] * beta[j]
+            pull = dot(x[j], residual) + curvature[k] * beta[j]
             change = np.sign(pull) * max(abs(pull) - l1, 0.0) / (curvature[k] + l2) - beta[j]
             if change != 0:
                 beta[j] += change
@@ -110,7 +102,7 @@ def continue_path(
     for j in np.flatnonzero(beta[:features]):
         eta += beta[j] * x[j]
     _residuals(eta, y, deaths, residual, weight)
-    pull = np.array([abs(_dot(row, residual)) for row in x])
+    pull = np.array([abs(dot(row, residual)) for row in x])
     for step, penalty in enumerate(penalties):
         l1, l2 = n * penalty * l1_ratio, n * penalty * (1 - l1_ratio)
         # Features near the threshold are tried first; the rest are checked once those have settled.
@@ -124,7 +116,7 @@ def continue_path(
                 if gain < n * tolerance and shift * shift < 1e3 * tolerance:
                     break
             for j in range(features):
-                pull[j] = abs(_dot(x[j], residual))
+                pull[j] = abs(dot(x[j], residual))
             missed = ~chosen & (pull > l1)
             if not missed.any():
                 break

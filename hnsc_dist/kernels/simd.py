@@ -25,6 +25,14 @@ from_bits = _reinterpret(types.int64, types.float64)
 
 
 @inline
+def dot(one: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total
+
+
+@inline
 def exp(x: float) -> float:
     """e^x to a relative error of 1e-13, with x held within +-700 so that the result is a normal number."""
     x = x if x > -700.0 else -700.0
